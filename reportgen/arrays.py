@@ -1,0 +1,25 @@
+"""Array types and the few array helpers that every stage needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def dense(matrix: Any) -> Array:
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+
+
+def take_rows(table: Any, rows: Array) -> Any:
+    """Rows by position, from a data frame, an array or a sparse matrix."""
+    return table.take(rows).reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
+
+
+def renumbered(labels: Array) -> Array:
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def evenly_spaced(total: int, most: int) -> Array:
+    return np.linspace(0, total - 1, min(total, most)).astype(np.intp)

@@ -1,0 +1,90 @@
+"""Settings, limits and how much work each level of effort does. Nothing here is slow to import."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reportgen.errors import InputError
+
+MIN_ROWS = 30
+MIN_HELD_OUT_ROWS = 10
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 5_000
+MAX_CLASSES = 200
+MAX_FILE_BYTES = 50 * 10**9
+
+CHECK_CODES = (
+    "no_skill",
+    "target_leak",
+    "row_overlap",
+    "entity_overlap",
+    "identifier",
+    "overfit",
+    "missed_signal",
+    "segment_divergence",
+    "unrealistic_shuffle",
+)
+
+
+@dataclass(frozen=True)
+class Effort:
+    reference_rows: int
+    scored_rows: int
+    repeats: int
+    probe_refits: int
+    refit_rows: int
+    refit_trees: int
+    refit_groups: int
+    shap_rows: int
+
+
+EFFORTS = {
+    "quick": Effort(20_000, 3_000, 5, 2, 4_000, 30, 3, 100),
+    "standard": Effort(100_000, 15_000, 10, 3, 10_000, 60, 10, 300),
+    "thorough": Effort(500_000, 100_000, 30, 10, 200_000, 1_000, 1_000, 2_000),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    margin: float = 0.01
+    scoring: str | None = None
+    group_threshold: float = 0.5
+    groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    effort: str = "standard"
+    n_jobs: int = -1
+    scheduler: str | None = None
+    progress: bool = False
+    title: str | None = None
+    author: str | None = None
+    logo: Path | str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not 0 < self.margin < 0.5:
+            raise InputError(f"The margin is a fraction between 0 and 0.5 (0.01 means 1%), not {self.margin}.")
+        if not 0 <= self.group_threshold <= 2:
+            raise InputError(f"The group threshold is a distance between 0 and 2, not {self.group_threshold}.")
+        if self.effort not in EFFORTS:
+            raise InputError(f"The effort is one of {', '.join(EFFORTS)}, not {self.effort!r}.")
+        if not 0 <= self.seed < 2**31:
+            raise InputError(f"The seed is a whole number from 0 to {2**31 - 1}, not {self.seed}.")
+        if self.n_jobs == 0:
+            raise InputError("The number of jobs cannot be 0: use 1 or more, or -1 for all cores.")
+
+    @property
+    def work(self) -> Effort:
+        return EFFORTS[self.effort]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What settles a table that could be read in more than one way."""
+
+    encoding: str = "utf-8-sig"
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: Sequence[str] = ()
+    sheet: str | None = None
+    skip_footer: int = 0

@@ -1,0 +1,94 @@
+"""The whole report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from reportgen.report import results
+from reportgen.report.results import Frozen
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+LOGO_URI = r"^data:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/=]+$"
+
+
+class Report(Frozen):
+    """A finished analysis: plain data that needs neither the model nor its rows."""
+
+    format: Literal[1] = 1
+    title: str | None
+    author: str | None
+    logo: str | None = Field(pattern=LOGO_URI)
+    labels: dict[str, str]
+    margin: results.Number
+    study: results.Study
+    features: list[results.Feature] = Field(min_length=1)
+    groups: list[results.Group]
+    correlation: results.Correlation | None
+    scores: results.Scores
+    noise_floor: results.NoiseFloor | None
+    larger_leaves: results.LargerLeaves | None
+    shap: results.Shap | None
+    safe_to_drop: results.SafeToDrop | None
+    checks: list[results.Check]
+    skipped: dict[str, str]
+    notes: list[results.Note]
+    provenance: results.Provenance
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def table_rows(self) -> list[dict[str, Any]]:
+        """One flat record for each feature."""
+        dropped = set(self.safe_to_drop.drop) if self.safe_to_drop else set()
+        return [
+            {"feature": feature.name, "verdict": feature.verdict, "confirmed": feature.confirmed}
+            | _flat("share", feature.share)
+            | _flat("stand_in_share", feature.stand_in_share)
+            | _flat("importance", feature.importance)
+            | {
+                "absorbed_by": "; ".join(feature.absorbed_by),
+                "group": feature.group,
+                "rows_needed": feature.rows_needed,
+                "safe_to_drop": feature.name in dropped,
+                "shap": feature.shap,
+            }
+            | {f"built_in_{kind}": value for kind, value in feature.built_in.items()}
+            for feature in self.features
+        ]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The feature table, indexed by feature."""
+        import pandas as pd
+
+        return pd.DataFrame(self.table_rows()).set_index("feature")
+
+    def save(
+        self,
+        *paths: str | Path,
+        slides: str | Path | None = None,
+        charts: str | Path | None = None,
+        templates: str | Path | None = None,
+    ) -> None:
+        """Write the report; each extension picks a format (html, pdf, json, md, csv or eml)."""
+        from reportgen.render.outputs import Outputs
+
+        Outputs.of(paths, slides, charts, templates).write(self)
+
+    def _repr_html_(self) -> str:
+        from reportgen.render.html import notebook_frame
+
+        return notebook_frame(self)
+
+    def __repr__(self) -> str:
+        return f"<Report on {self.study.target!r}: {len(self.features)} features>"
+
+    __str__ = __repr__
+
+
+def _flat(name: str, interval: results.Interval | None) -> dict[str, float | None]:
+    values = (interval.estimate, interval.low, interval.high) if interval else (None, None, None)
+    return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))

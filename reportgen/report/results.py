@@ -1,0 +1,220 @@
+"""The frozen pieces of a report. Their fields are the JSON format; `docs/format.md` explains them."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict
+
+# Six digits keep files small, and make a report equal to itself after saving and loading.
+Number = Annotated[float, AfterValidator(lambda value: float(f"{value:.6g}") + 0.0)]
+Fact = bool | int | Number | str | list[str] | None
+Verdict = Literal["matters", "absorbed", "below_noise", "no_effect"]
+Kind = Literal["number", "category", "date", "text"]
+Task = Literal["binary", "multiclass", "regression"]
+Unseen = Literal["train", "held_out", "cross_fit"]
+OpenReason = Literal["few_rows", "no_skill", "model_disagrees", "unreadable", "names_units"]
+Pattern = Literal["rising", "falling", "valley", "peak", "uneven", "categories", "missing", "joint"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Interval(Frozen):
+    estimate: Number
+    low: Number
+    high: Number
+
+    @property
+    def holds_zero(self) -> bool:
+        return self.low <= 0 <= self.high
+
+
+class Note(Frozen):
+    """Something that was matched, converted, sampled or left out."""
+
+    code: str
+    columns: list[str] = []
+    facts: dict[str, Fact] = {}
+
+
+class Bin(Frozen):
+    rows: int
+    outcome: Number
+    label: str | None = None
+    position: Number | None = None  # a bin with neither label nor position holds the missing values
+
+
+class Shape(Frozen):
+    pattern: Pattern
+    bins: list[Bin]
+    of_class: str | None = None
+
+
+class Relative(Frozen):
+    name: str
+    correlation: Number
+
+
+class Retraining(Frozen):
+    low: Number
+    high: Number
+    best_rank: int
+    worst_rank: int
+
+
+class Move(Frozen):
+    """A feature that the built-in chart puts in the wrong place."""
+
+    built_in_rank: int
+    corrected_rank: int
+    cause: Literal["many_values", "few_values", "split_credit", "other"]
+
+
+class Feature(Frozen):
+    name: str
+    variable: str  # differs from `name` for a column of a one-hot block, which is judged as a whole
+    kind: Kind
+    distinct: int
+    verdict: Verdict
+    confirmed: bool
+    absorbed_by: list[str]
+    share: Interval | None
+    stand_in_share: Interval | None
+    rows_needed: int | None
+    open_reason: OpenReason | None
+    evidence: Literal["data", "model"]
+    learnable_only: bool
+    relatives: list[Relative]
+    interacts_with: list[str]
+    group: str | None
+    shape: Shape | None
+    importance: Interval
+    indistinguishable_from_zero: bool
+    clears_noise: bool
+    metrics: dict[str, Interval]
+    per_class: dict[str, Number]
+    training_importance: Interval | None
+    memorised: bool
+    built_in: dict[str, Number]
+    hidden_by_built_in: bool
+    move: Move | None
+    retraining: Retraining | None
+    shap: Number | None
+
+
+class Refit(Frozen):
+    """A retrained copy's scores, and its extra loss as a share of what the features explain."""
+
+    scores: dict[str, Number]
+    lost: Interval
+
+
+class GroupRefits(Frozen):
+    kept: str
+    with_all: dict[str, Number]
+    with_one: Refit
+    with_none: Refit
+
+
+class Group(Frozen):
+    name: str
+    members: list[str]
+    declared: bool
+    sensitive_to_threshold: bool
+    holds_information: bool
+    share: Interval | None
+    importance: Interval
+    metrics: dict[str, Interval]
+    shap: Number | None
+    refits: GroupRefits | None
+
+
+class Correlation(Frozen):
+    names: list[str]
+    percent: list[list[int]]
+
+
+class Scores(Frozen):
+    loss: str
+    scoring: str
+    constant_loss: Number
+    held_out: dict[str, Number]
+    training: dict[str, Number]
+    constant: dict[str, Number]
+    disagreements: list[str]
+
+
+class NoiseFloor(Frozen):
+    refits: int
+    probes: int
+    held_out: dict[str, Number]
+    built_in: dict[str, Number]
+    built_in_few_values: dict[str, Number]
+
+
+class Fit(Frozen):
+    leaf_size: Number
+    training: dict[str, Number]
+    held_out: dict[str, Number]
+    noise: Number
+
+
+class LargerLeaves(Frozen):
+    before: Fit
+    after: Fit
+
+
+class Shap(Frozen):
+    rows: int
+    trees: int | None
+
+
+class SafeToDrop(Frozen):
+    drop: list[str]
+    keep: list[str]
+    held_back: list[str]
+    before: dict[str, Number]
+    after: Refit | None
+    shown_by: Literal["refit", "information"] | None
+
+
+class Check(Frozen):
+    code: str
+    status: Literal["passed", "flagged", "skipped"]
+    features: list[str] = []
+    serious: bool = False
+    reason: str | None = None
+    facts: dict[str, Fact] = {}
+    findings: list[dict[str, Fact]] = []
+
+
+class Study(Frozen):
+    """What was analysed."""
+
+    model: str
+    target: str
+    task: Task
+    classes: list[str]
+    positive_class: str | None
+    unseen: Unseen
+    data_rows: int
+    training_rows: int
+    reference_rows: int
+    scored_rows: int
+    units: Literal["rows", "entities", "blocks"]
+    unit_count: int
+    unit_column: str | None
+    units_declared: bool
+    has_shares: bool
+
+
+class Provenance(Frozen):
+    created: str
+    model_sha256: str | None
+    model_from_file: bool
+    data_sha256: str
+    data_file_sha256: str | None
+    training_sha256: str | None
+    hashed_columns: list[str]
+    settings: dict[str, Fact]
+    versions: dict[str, str]

@@ -1,0 +1,40 @@
+"""Reading a saved report back, from its JSON or from the copy inside its HTML."""
+
+import json
+import re
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from reportgen.errors import InputError
+from reportgen.report.document import FORMAT, Report
+
+EMBEDDED = re.compile(rb'<script type="application/json" id="reportgen-data">(.*?)</script>', re.DOTALL)
+
+
+def load(path: str | Path) -> Report:
+    """Open a report that was saved as .json or .html."""
+    path = Path(path)
+    if path.suffix.lower() not in {".json", ".html", ".htm"}:
+        raise InputError(f"{path.name} is not a saved report: give its .json or .html file.")
+    try:
+        content = path.read_bytes()
+        embedded = EMBEDDED.search(content) if path.suffix.lower() != ".json" else None
+        data = json.loads(embedded[1] if embedded else content)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path.name} is damaged or is not a reportgen report: it holds no readable data.") from error
+    version = data.get("format") if isinstance(data, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path.name} is not a reportgen report: it has no format number.")
+    if version > FORMAT:
+        raise InputError(
+            f"{path.name} is in format {version} and this version reads up to {FORMAT}: upgrade reportgen."
+        )
+    try:
+        return Report.model_validate(data)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))
+        raise InputError(f"{path.name} is damaged at {place} ({fault['msg']}). Use another copy.") from error

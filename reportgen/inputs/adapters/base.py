@@ -1,0 +1,207 @@
+"""What every adapter offers. The base class serves any object with `predict`."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from scipy import special
+from sklearn.base import clone
+
+from reportgen.arrays import Array, dense
+from reportgen.errors import Unavailable
+
+Link = Callable[[Array], Array]
+
+
+def identity(raw: Array) -> Array:
+    return raw
+
+
+def to_probability(raw: Array) -> Array:
+    if raw.shape[-1] > 1:
+        return np.asarray(special.softmax(raw, axis=-1))
+    return 1 / (1 + np.exp(-np.maximum(raw, -700)))
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What a model knows about one of its columns."""
+
+    kind: Literal["number", "category", "text", "unknown"] = "unknown"
+    levels: tuple[Any, ...] = ()
+    categorical_dtype: bool = False
+    # The levels of all the categorical columns, where the model has not stored which column has which.
+    unplaced_levels: tuple[tuple[Any, ...], ...] = ()
+
+
+NUMBER = Expected("number")
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Node 0 is the root. A row goes left if its value is at most the threshold, or is one of the categories."""
+
+    feature: Array  # negative at a leaf
+    threshold: Array
+    left: Array
+    right: Array
+    missing_left: Array
+    value: Array  # (nodes, outputs of this tree)
+    output: int = 0
+    categories: dict[int, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Predicts `link(sum of the trees / divisor + a constant)`."""
+
+    trees: list[Tree]
+    link: Link
+    divisor: float = 1.0
+    has_offset: bool = True
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """SHAP values as (rows, columns, outputs), their base, and the raw prediction that they must add up to."""
+
+    values: Array
+    base: Array
+    prediction: Array
+    trees: int | None = None
+
+
+class Adapter:
+    library: str | None = None
+    # False where a saved model may have lost a setting, so that a refit has to be checked against it.
+    remembers_settings = True
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    @property
+    def title(self) -> str:
+        return type(self.estimator).__name__
+
+    def versions(self) -> dict[str, str]:
+        """Of the model's library, where it is one that reportgen does not itself need."""
+        return (
+            {self.library: sys.modules[self.library].__version__}
+            if self.library and self.library in sys.modules
+            else {}
+        )
+
+    def labels_follow_outputs(self) -> bool:
+        return self.library is not None
+
+    def forest_size(self) -> int:
+        """The number of trees, if refits may use fewer."""
+        return 0
+
+    def names(self) -> list[Any] | None:
+        names = getattr(self.estimator, "feature_names_in_", None)
+        return None if names is None else list(names)
+
+    def width(self) -> int | None:
+        return getattr(self.estimator, "n_features_in_", None)
+
+    def expects(self) -> list[Expected] | None:
+        """One entry a column, or None where nothing is known."""
+        return None
+
+    def classes(self) -> Array | None:
+        classes = getattr(self.estimator, "classes_", None)
+        return None if classes is None else np.asarray(classes)
+
+    def is_regressor(self) -> bool:
+        return False
+
+    def offers(self, method: str) -> bool:
+        return hasattr(self.estimator, method)
+
+    def call(self, method: str, X: Any) -> Array:
+        return np.asarray(getattr(self.estimator, method)(X))
+
+    def raw(self, X: Any) -> Array:
+        """The sum of the trees or of the linear terms, as (rows, outputs)."""
+        raise NotImplementedError
+
+    def ensemble(self) -> Ensemble | None:
+        return None
+
+    def tree_matrix(self, X: Any) -> Array:
+        """The numbers that the trees compare with their thresholds."""
+        return dense(X).astype(float)
+
+    def linear(self) -> tuple[Array, Link] | None:
+        """Coefficients as (columns, outputs), and the link."""
+        return None
+
+    def built_in(self, X: Any) -> dict[str, Array]:
+        """The library's own importances by kind; the first is the one that users see by default."""
+        return {}
+
+    def shap(self, X: Any) -> Attribution:
+        raise Unavailable("shap_unsupported")
+
+    def fresh(self, seed: int, most_trees: int | None) -> Any:
+        """An unfitted estimator with the same settings, which trains on one thread."""
+        if not hasattr(self.estimator, "get_params") or not hasattr(self.estimator, "fit"):
+            raise Unavailable("cannot_refit")
+        return reseeded(clone(self.estimator), seed)
+
+    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None) -> Any:
+        fitted = fresh.fit(X, y) if weight is None else fresh.fit(X, y, sample_weight=weight)
+        return fresh if fitted is None else fitted
+
+    def binds_columns(self) -> bool:
+        """Whether a setting refers to columns by position, so that a refit must keep them all in place."""
+        return False
+
+    def leaf_setting(self) -> tuple[str, float] | None:
+        """The parameter that sets the least size of a leaf, and its value."""
+        return None
+
+
+def reseeded(estimator: Any, seed: int) -> Any:
+    changes: dict[str, Any] = {}
+    for name, value in estimator.get_params().items():
+        setting = name.rpartition("__")[2]
+        if setting == "random_state":
+            changes[name] = seed
+        elif setting == "n_jobs" and value is not None:
+            changes[name] = 1
+        elif setting == "verbose" and isinstance(value, int) and value > 0:
+            changes[name] = 0
+        elif setting == "memory":
+            changes[name] = None
+    return estimator.set_params(**changes)
+
+
+def as_columns(values: Any) -> Array:
+    array = np.asarray(values, dtype=float)
+    return array.reshape(len(array), -1)
+
+
+def from_contributions(contributions: Any, prediction: Array) -> Attribution:
+    """The boosters all give, for each row and output, one value a column and then the base."""
+    table = dense(contributions).reshape(len(prediction), prediction.shape[1], -1)
+    return Attribution(table[:, :, :-1].transpose(0, 2, 1), table[:, :, -1], prediction)
+
+
+def category_codes(X: Any, levels: dict[int, Any]) -> Array:
+    """A frame as floats, with each categorical column as its position among the levels seen in training."""
+    if not hasattr(X, "iloc"):
+        return dense(X).astype(float)
+    if not levels:
+        return np.asarray(X.to_numpy(dtype=float, na_value=np.nan))
+    matrix = np.empty(X.shape)
+    for position, (_, column) in enumerate(X.items()):
+        if position in levels:
+            codes = column.astype("category").cat.set_categories(levels[position]).cat.codes.to_numpy()
+            matrix[:, position] = np.where(codes < 0, np.nan, codes)
+        else:
+            matrix[:, position] = column.to_numpy(dtype=float, na_value=np.nan)
+    return matrix

@@ -1,0 +1,103 @@
+"""CatBoost."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.inputs.adapters.base import NUMBER, Adapter, Attribution, Expected, as_columns, from_contributions
+
+# Settings that stop or count the rounds, seed the run, log it, or name columns: a refit sets its own.
+REPLACED = {
+    *("iterations", "n_estimators", "num_boost_round", "num_trees", "early_stopping_rounds", "use_best_model"),
+    *("od_type", "od_wait", "od_pval", "random_seed", "random_state", "verbose", "silent", "logging_level"),
+    *("thread_count", "allow_writing_files", "train_dir", "cat_features", "text_features", "learning_rate", "eta"),
+    *("class_names", "classes_count", "save_snapshot", "snapshot_file"),
+}
+
+
+def load(path: Path) -> Any:
+    import catboost
+
+    return catboost.CatBoost().load_model(str(path), format="json" if path.suffix == ".json" else "cbm")
+
+
+class CatBoost(Adapter):
+    library = "catboost"
+
+    def names(self) -> list[Any] | None:
+        names = list(self.estimator.feature_names_)
+        return None if names == [str(i) for i in range(len(names))] else names
+
+    def width(self) -> int:
+        return len(self.estimator.feature_names_)
+
+    def expects(self) -> list[Expected]:
+        expected = [NUMBER] * self.width()
+        for position in self.estimator.get_cat_feature_indices():
+            expected[position] = Expected("category")
+        for position in self.estimator.get_text_feature_indices():
+            expected[position] = Expected("text")
+        return expected
+
+    def classes(self) -> Array | None:
+        classes = super().classes()
+        return classes if classes is not None and len(classes) else None
+
+    def is_regressor(self) -> bool:
+        return self.classes() is None
+
+    def offers(self, method: str) -> bool:
+        return method == "predict" or (method == "predict_proba" and self.classes() is not None)
+
+    def _predict(self, X: Any, kind: str) -> Array:
+        return np.asarray(self.estimator.predict(X, prediction_type=kind, thread_count=1))
+
+    def call(self, method: str, X: Any) -> Array:
+        if self.classes() is None:
+            counts = str(self.estimator.get_all_params().get("loss_function")).startswith(("Poisson", "Tweedie"))
+            return self._predict(X, "Exponent" if counts else "RawFormulaVal")
+        return self._predict(X, "Probability" if method == "predict_proba" else "Class")
+
+    def raw(self, X: Any) -> Array:
+        return as_columns(self._predict(X, "RawFormulaVal"))
+
+    def _special_columns(self) -> dict[str, Any]:
+        return {
+            "cat_features": self.estimator.get_cat_feature_indices() or None,
+            "text_features": self.estimator.get_text_feature_indices() or None,
+        }
+
+    def built_in(self, X: Any) -> dict[str, Array]:
+        change = self.estimator.get_feature_importance(type="PredictionValuesChange", thread_count=1)
+        return {"prediction_change": np.asarray(change)}
+
+    def shap(self, X: Any) -> Attribution:
+        import catboost
+
+        pool = catboost.Pool(X, **self._special_columns())
+        values = self.estimator.get_feature_importance(pool, type="ShapValues", thread_count=1)
+        return from_contributions(values, self.raw(X))
+
+    def fresh(self, seed: int, most_trees: int | None) -> Any:
+        import catboost
+
+        settings = {name: value for name, value in self.estimator.get_params().items() if name not in REPLACED}
+        wrapper = catboost.CatBoostRegressor if self.classes() is None else catboost.CatBoostClassifier
+        return wrapper(
+            **settings,
+            iterations=self.estimator.tree_count_,
+            learning_rate=self.estimator.learning_rate_,
+            random_seed=seed,
+            thread_count=1,
+            verbose=False,
+            allow_writing_files=False,
+        )
+
+    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None) -> Any:
+        return fresh.fit(X, y, sample_weight=weight, **self._special_columns())
+
+    def binds_columns(self) -> bool:
+        positional = {"monotone_constraints", "ignored_features", "feature_weights"} & set(self.estimator.get_params())
+        return bool(positional) or any(self._special_columns().values())

@@ -1,0 +1,198 @@
+"""LightGBM, as a scikit-learn wrapper or a native booster."""
+
+import re
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.errors import Unavailable
+from reportgen.inputs.adapters.base import (
+    NUMBER,
+    Adapter,
+    Attribution,
+    Ensemble,
+    Expected,
+    Link,
+    Tree,
+    as_columns,
+    category_codes,
+    from_contributions,
+    identity,
+    to_probability,
+)
+
+LINKS: dict[str, Link] = {
+    "binary": to_probability,
+    "cross_entropy": to_probability,
+    "multiclass": to_probability,
+    "poisson": np.exp,
+    "gamma": np.exp,
+    "tweedie": np.exp,
+}
+# Settings that stop or count the rounds, seed the run, or name threads and columns: a refit sets its own.
+REPLACED = re.compile(
+    r"early_stop|n_iter|num_(iter|tree|round|boost|thread)|n_estimators|max_iter|nrounds|n_jobs|nthread|seed"
+    r"|random_state|verbos|^cat(egorical)?_(feature|column)|force_(col|row)_wise|deterministic"
+)
+POSITIONAL = ("monotone_constraints", "interaction_constraints", "feature_contri", "max_bin_by_feature")
+
+
+def load(path: Path) -> Any:
+    import lightgbm
+
+    return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
+
+
+class LightGBM(Adapter):
+    library = "lightgbm"
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        self.native = not hasattr(estimator, "fit")
+        self.remembers_settings = not self.native
+        self.booster = estimator if self.native else estimator.booster_
+
+    @property
+    def title(self) -> str:
+        return "LightGBM" if self.native else super().title
+
+    @cached_property
+    def _sections(self) -> list[dict[str, str]]:
+        """The header and then each tree, up to the best round, from LightGBM's text format."""
+        parts = self.booster.model_to_string().partition("\nend of trees")[0].split("\nTree=")
+        return [dict(line.partition("=")[::2] for line in part.split("\n")) for part in parts]
+
+    @property
+    def _objective(self) -> str:
+        return self._sections[0].get("objective", "custom").split()[0]
+
+    @cached_property
+    def _categorical(self) -> list[int]:
+        listed = re.search(r"\[categorical_feature: ([\d,]*)\]", self.booster.model_to_string(num_iteration=1))
+        return sorted(int(position) for position in listed[1].split(",") if position) if listed else []
+
+    @cached_property
+    def _levels(self) -> dict[int, list[Any]]:
+        stored = self.booster.pandas_categorical or []
+        return dict(zip(self._categorical, stored, strict=True)) if len(stored) == len(self._categorical) else {}
+
+    def names(self) -> list[Any] | None:
+        names = self.booster.feature_name()
+        return None if names == [f"Column_{i}" for i in range(len(names))] else list(names)
+
+    def width(self) -> int:
+        return int(self.booster.num_feature())
+
+    def expects(self) -> list[Expected]:
+        expected = [NUMBER] * self.width()
+        stored = self.booster.pandas_categorical or []
+        if len(stored) > len(self._levels):
+            # Ordered categoricals are stored without their place, so the data has to show which they are.
+            return [Expected(unplaced_levels=tuple(map(tuple, stored)))] * self.width()
+        for position, levels in self._levels.items():
+            expected[position] = Expected("category", tuple(levels), categorical_dtype=True)
+        return expected
+
+    def classes(self) -> Array | None:
+        if not self.native:
+            return super().classes()
+        if self._objective.startswith(("binary", "multiclass", "cross_entropy")):
+            return np.arange(max(2, self.booster.num_model_per_iteration()))
+        return None
+
+    def is_regressor(self) -> bool:
+        return self.classes() is None and self._objective != "custom"
+
+    def offers(self, method: str) -> bool:
+        return method == "predict" or (method == "predict_proba" and self.classes() is not None)
+
+    def call(self, method: str, X: Any) -> Array:
+        output = np.asarray(self.booster.predict(X, num_threads=1))
+        classes = self.classes()
+        if classes is None:
+            return output
+        probabilities = np.column_stack([1 - output, output]) if output.ndim == 1 else output
+        return probabilities if method == "predict_proba" else classes[probabilities.argmax(axis=1)]
+
+    def raw(self, X: Any) -> Array:
+        return as_columns(self.booster.predict(X, raw_score=True, num_threads=1))
+
+    def ensemble(self) -> Ensemble:
+        header, *trees = self._sections
+        outputs = self.booster.num_model_per_iteration()
+        divisor = len(trees) / outputs if "average_output" in header else 1.0
+        link = LINKS.get(self._objective, identity)
+        return Ensemble([_tree(tree, number % outputs) for number, tree in enumerate(trees)], link, divisor)
+
+    def tree_matrix(self, X: Any) -> Array:
+        positions = [i for i, dtype in enumerate(getattr(X, "dtypes", [])) if dtype.name == "category"]
+        return category_codes(X, dict(zip(positions, self.booster.pandas_categorical or [], strict=False)))
+
+    def built_in(self, X: Any) -> dict[str, Array]:
+        return {kind: self.booster.feature_importance(kind).astype(float) for kind in ("split", "gain")}
+
+    def shap(self, X: Any) -> Attribution:
+        values = self.booster.predict(X, pred_contrib=True, num_threads=1)
+        if isinstance(values, list):
+            values = np.hstack([part.toarray() for part in values])
+        return from_contributions(values, self.raw(X))
+
+    def _settings(self) -> dict[str, Any]:
+        return dict(self.booster.params) if self.native else self.estimator.get_params()
+
+    def fresh(self, seed: int, most_trees: int | None) -> Any:
+        import lightgbm
+
+        settings = {name: value for name, value in self._settings().items() if not REPLACED.search(name)}
+        if self.native and (not settings or self._objective == "custom"):
+            raise Unavailable("settings_not_saved")
+        rounds = (len(self._sections) - 1) // self.booster.num_model_per_iteration()
+        wrapper = lightgbm.LGBMRegressor if self.classes() is None else lightgbm.LGBMClassifier
+        fixed = {"n_jobs": 1, "verbosity": -1, "force_col_wise": True, "deterministic": True}
+        return wrapper(**settings, **fixed, n_estimators=rounds, random_state=seed)
+
+    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None) -> Any:
+        coded = self._categorical if self._coded_categories() else "auto"
+        return fresh.fit(X, y, sample_weight=weight, categorical_feature=coded)
+
+    def _coded_categories(self) -> bool:
+        return len(self._categorical) > len(self.booster.pandas_categorical or [])
+
+    def binds_columns(self) -> bool:
+        return self._coded_categories() or any(np.size(self._settings().get(name) or []) for name in POSITIONAL)
+
+    def leaf_setting(self) -> tuple[str, float]:
+        settings = self._settings()
+        name = "min_data_in_leaf" if "min_data_in_leaf" in settings else "min_child_samples"
+        return name, settings.get(name, 20)
+
+
+def _tree(fields: dict[str, str], output: int) -> Tree:
+    def numbers(name: str, dtype: type) -> Array:
+        return np.array(fields.get(name, "").split(), dtype=dtype)
+
+    leaves, threshold, flags = numbers("leaf_value", float), numbers("threshold", float), numbers("decision_type", int)
+    splits = len(threshold)
+    left, right = numbers("left_child", int), numbers("right_child", int)
+    is_category = (flags & 1) > 0
+    # Where training saw no missing value, LightGBM reads one as zero.
+    missing_left = np.where(flags >> 2 == 0, threshold >= 0, (flags & 2) > 0) & ~is_category
+    bounds, words = numbers("cat_boundaries", int), numbers("cat_threshold", np.uint32)
+    categories = {}
+    for node in np.flatnonzero(is_category):
+        start, stop = bounds[int(threshold[node]) : int(threshold[node]) + 2]
+        categories[int(node)] = np.flatnonzero(np.unpackbits(words[start:stop].view(np.uint8), bitorder="little"))
+    at_leaves = np.full(len(leaves), -1)
+    columns = (
+        numbers("split_feature", int),
+        threshold,
+        np.where(left < 0, splits + ~left, left),
+        np.where(right < 0, splits + ~right, right),
+        missing_left,
+    )
+    feature, threshold, left, right, missing_left = (np.concatenate([column, at_leaves]) for column in columns)
+    value = np.concatenate([np.zeros(splits), leaves])[:, None]
+    return Tree(feature, threshold, left, right, missing_left, value, output, categories)

@@ -1,0 +1,223 @@
+"""scikit-learn's own estimators."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import ensemble
+from sklearn.base import is_regressor
+from sklearn.tree import BaseDecisionTree
+
+from reportgen.arrays import Array, dense
+from reportgen.inputs.adapters.base import (
+    NUMBER,
+    Adapter,
+    Attribution,
+    Ensemble,
+    Expected,
+    Link,
+    Tree,
+    as_columns,
+    identity,
+    to_probability,
+)
+
+FORESTS = (
+    ensemble.RandomForestClassifier,
+    ensemble.RandomForestRegressor,
+    ensemble.ExtraTreesClassifier,
+    ensemble.ExtraTreesRegressor,
+)
+BOOSTING = (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor)
+HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
+# TreeSHAP's work for one row grows with nodes times depth squared; this much takes about half a second.
+SHAP_WORK_PER_ROW = 3_000_000
+FEWEST_SHAP_TREES = 10
+FEWEST_SHAP_ROWS = 30
+
+
+class ScikitLearn(Adapter):
+    library = "scikit-learn"
+
+    def expects(self) -> list[Expected] | None:
+        width = self.width()
+        if width is None or not type(self.estimator).__module__.startswith("sklearn."):
+            return None
+        expected = [NUMBER] * width
+        for position, levels in self._histogram_levels().items():
+            by_dtype = isinstance(self.estimator.categorical_features, str)
+            expected[position] = Expected("category", tuple(levels), categorical_dtype=by_dtype)
+        return expected
+
+    def _histogram_levels(self) -> dict[int, Array]:
+        if not isinstance(self.estimator, HISTOGRAM) or self.estimator.is_categorical_ is None:
+            return {}
+        levels = self.estimator._preprocessor.named_transformers_["encoder"].categories_
+        return dict(zip(np.flatnonzero(self.estimator.is_categorical_).tolist(), levels, strict=True))
+
+    def labels_follow_outputs(self) -> bool:
+        trees = isinstance(self.estimator, (*FORESTS, *BOOSTING, *HISTOGRAM, BaseDecisionTree))
+        return trees or type(self.estimator).__module__.startswith("sklearn.linear_model")
+
+    def forest_size(self) -> int:
+        return len(self.estimator.estimators_) if isinstance(self.estimator, FORESTS) else 0
+
+    def is_regressor(self) -> bool:
+        return bool(is_regressor(self.estimator))
+
+    def raw(self, X: Any) -> Array:
+        if isinstance(self.estimator, HISTOGRAM):
+            return as_columns(self.estimator._raw_predict(X))
+        if self.classes() is None:
+            return as_columns(self._inverse_link(self.estimator.predict(X)))
+        if self.offers("decision_function"):
+            return as_columns(self.estimator.decision_function(X))
+        return _without_complement(self.estimator.predict_proba(X))
+
+    def _log_link(self) -> bool:
+        loss = getattr(self.estimator, "_loss", None) or getattr(self.estimator, "_base_loss", None)
+        return type(getattr(loss, "link", None)).__name__ == "LogLink"
+
+    def _inverse_link(self, prediction: Array) -> Array:
+        return np.log(prediction) if self._log_link() else prediction
+
+    def _link(self) -> Link:
+        if self.classes() is not None:
+            return to_probability if self.offers("predict_proba") else identity
+        return np.exp if self._log_link() else identity
+
+    def ensemble(self) -> Ensemble | None:
+        model = self.estimator
+        if isinstance(model, (*FORESTS, BaseDecisionTree)):
+            members = model.estimators_ if isinstance(model, FORESTS) else [model]
+            return Ensemble([_plain_tree(member.tree_) for member in members], identity, len(members), False)
+        if isinstance(model, BOOSTING):
+            trees = [_plain_tree(tree.tree_, k) for stage in model.estimators_ for k, tree in enumerate(stage)]
+            return Ensemble(trees, self._link(), 1 / model.learning_rate)
+        if isinstance(model, HISTOGRAM):
+            # With categories, the model moves those columns to the front.
+            flags = np.zeros(model.n_features_in_, bool) if model.is_categorical_ is None else model.is_categorical_
+            origin = np.argsort(~flags, kind="stable")
+            trees = [_histogram_tree(tree, k, origin) for stage in model._predictors for k, tree in enumerate(stage)]
+            return Ensemble(trees, self._link())
+        return None
+
+    def tree_matrix(self, X: Any) -> Array:
+        if not isinstance(self.estimator, HISTOGRAM):
+            return np.asarray(dense(X), dtype=np.float32)
+        matrix: Array = self.estimator._preprocess_X(X, reset=False)
+        if self.estimator.is_categorical_ is None:
+            return matrix
+        return matrix[:, np.argsort(np.argsort(~self.estimator.is_categorical_, kind="stable"))]
+
+    def linear(self) -> tuple[Array, Link] | None:
+        if not hasattr(self.estimator, "coef_"):
+            return None
+        coefficients = np.atleast_2d(dense(self.estimator.coef_)).T
+        return (coefficients, self._link()) if len(coefficients) == self.width() else None
+
+    def built_in(self, X: Any) -> dict[str, Array]:
+        if hasattr(self.estimator, "feature_importances_"):
+            return {"impurity": np.asarray(self.estimator.feature_importances_)}
+        if linear := self.linear():
+            return {"coefficient": np.abs(linear[0]).mean(axis=1) * _spread(X)}
+        return {}
+
+    def shap(self, X: Any) -> Attribution:
+        if linear := self.linear():
+            return self._linear_shap(X, linear[0])
+        if isinstance(self.estimator, HISTOGRAM):
+            return self._histogram_shap(X)
+        if isinstance(self.estimator, (*FORESTS, *BOOSTING, BaseDecisionTree)):
+            return self._tree_shap(X)
+        return super().shap(X)
+
+    def _linear_shap(self, X: Any, coefficients: Array) -> Attribution:
+        import shap
+
+        matrix = dense(X).astype(float)
+        intercept = np.broadcast_to(self.estimator.intercept_, coefficients.shape[1])
+        background = shap.maskers.Independent(matrix, max_samples=len(matrix))
+        explainer = shap.LinearExplainer((coefficients.T, intercept), background)
+        values = np.reshape(explainer.shap_values(matrix), (*matrix.shape, -1))
+        return Attribution(values, np.ravel(explainer.expected_value), self.raw(X))
+
+    def _histogram_shap(self, X: Any) -> Attribution:
+        return _explained(self.estimator, self.tree_matrix(X), self.raw(X))
+
+    def _tree_shap(self, X: Any) -> Attribution:
+        model, rows, trees = self.estimator, X.shape[0], None
+        if isinstance(model, FORESTS):
+            # A forest is an average, so a sample of its trees is a smaller forest of the same kind.
+            cost = np.mean([tree.tree_.node_count * tree.tree_.max_depth**2 for tree in model.estimators_]) + 1
+            affordable = max(FEWEST_SHAP_TREES, int(SHAP_WORK_PER_ROW / cost))
+            if affordable < len(model.estimators_):
+                model, trees = copy.copy(model), affordable
+                model.estimators_, model.n_estimators = model.estimators_[:trees], trees
+            rows = min(rows, max(FEWEST_SHAP_ROWS, int(rows * SHAP_WORK_PER_ROW / (cost * len(model.estimators_)))))
+        X = X[:rows]
+        return _explained(model, self.tree_matrix(X), ScikitLearn(model).raw(X), trees)
+
+    def fresh(self, seed: int, most_trees: int | None) -> Any:
+        fresh = super().fresh(seed, most_trees)
+        if isinstance(fresh, FORESTS):
+            fresh.set_params(oob_score=False, n_estimators=min(fresh.n_estimators, most_trees or fresh.n_estimators))
+        elif isinstance(fresh, HISTOGRAM):
+            fresh.set_params(early_stopping=False, max_iter=self.estimator.n_iter_)
+        elif isinstance(fresh, BOOSTING):
+            fresh.set_params(n_iter_no_change=None, n_estimators=self.estimator.n_estimators_)
+        return fresh
+
+    def binds_columns(self) -> bool:
+        positional = ("monotonic_cst", "interaction_cst", "categorical_features")
+        settings = self.estimator.get_params() if hasattr(self.estimator, "get_params") else {}
+        return any(
+            (name.endswith(positional) and not isinstance(value, str | None))
+            or (name.endswith("max_features") and isinstance(value, int))
+            or name.endswith(("transformers", "steps"))
+            for name, value in settings.items()
+        )
+
+    def leaf_setting(self) -> tuple[str, float] | None:
+        size = getattr(self.estimator, "min_samples_leaf", None)
+        return ("min_samples_leaf", size) if isinstance(size, int) else None
+
+
+def _without_complement(probabilities: Array) -> Array:
+    return probabilities[..., 1:] if probabilities.shape[-1] == 2 else probabilities
+
+
+def _spread(X: Any) -> Array:
+    if sparse.issparse(X):
+        return np.sqrt(np.maximum(np.ravel(X.multiply(X).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2, 0))
+    return np.asarray(np.asarray(X, dtype=float).std(axis=0))
+
+
+def _explained(model: Any, matrix: Array, prediction: Array, trees: int | None = None) -> Attribution:
+    import shap
+
+    explainer = shap.TreeExplainer(model)
+    values = np.reshape(explainer.shap_values(matrix, check_additivity=False), (*matrix.shape, -1))
+    base = np.ravel(explainer.expected_value)
+    return Attribution(_without_complement(values), _without_complement(base), prediction, trees)
+
+
+def _plain_tree(tree: Any, output: int = 0) -> Tree:
+    value = _without_complement(tree.value[:, 0, :])
+    return Tree(
+        tree.feature, tree.threshold, tree.children_left, tree.children_right, tree.missing_go_to_left, value, output
+    )
+
+
+def _histogram_tree(predictor: Any, output: int, origin: Array) -> Tree:
+    nodes = predictor.nodes
+    categories = {
+        int(node): np.flatnonzero(
+            np.unpackbits(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]].view(np.uint8), bitorder="little")
+        )
+        for node in np.flatnonzero(nodes["is_categorical"] > nodes["is_leaf"])
+    }
+    feature = np.where(nodes["is_leaf"], -1, origin[nodes["feature_idx"]])
+    sides = nodes["left"], nodes["right"], nodes["missing_go_to_left"]
+    return Tree(feature, nodes["num_threshold"], *sides, nodes["value"][:, None], output, categories)

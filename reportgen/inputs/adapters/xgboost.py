@@ -1,0 +1,189 @@
+"""XGBoost, as a scikit-learn wrapper or a native booster."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from reportgen.arrays import Array
+from reportgen.errors import Unavailable
+from reportgen.inputs.adapters.base import (
+    NUMBER,
+    Adapter,
+    Attribution,
+    Ensemble,
+    Expected,
+    Link,
+    Tree,
+    as_columns,
+    category_codes,
+    from_contributions,
+    identity,
+    to_probability,
+)
+
+LINKS: dict[str, Link] = {
+    "binary:logistic": to_probability,
+    "reg:logistic": to_probability,
+    "multi:softprob": to_probability,
+    "multi:softmax": to_probability,
+    "count:poisson": np.exp,
+    "reg:gamma": np.exp,
+    "reg:tweedie": np.exp,
+}
+
+
+def load(path: Path) -> Any:
+    import xgboost
+
+    return xgboost.Booster(model_file=bytearray(path.read_bytes()))
+
+
+class XGBoost(Adapter):
+    library = "xgboost"
+
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        self.native = not hasattr(estimator, "fit")
+        self._whole = estimator if self.native else estimator.get_booster()
+        self._missing = getattr(estimator, "missing", np.nan)
+
+    @property
+    def title(self) -> str:
+        return "XGBoost" if self.native else super().title
+
+    @cached_property
+    def booster(self) -> Any:
+        """A copy that ends at the best round, so that prediction, gain and SHAP use the same trees."""
+        best = self._whole.attr("best_iteration")
+        linear = self._config["gradient_booster"]["name"] == "gblinear"
+        rounds = self._whole.num_boosted_rounds() if best is None else int(best) + 1
+        booster = self._whole.copy() if linear else self._whole[:rounds]
+        booster.set_param({"nthread": 1})
+        return booster
+
+    @cached_property
+    def _config(self) -> Any:
+        return json.loads(self._whole.save_config())["learner"]
+
+    @property
+    def _objective(self) -> str:
+        return str(self._config["objective"]["name"])
+
+    @cached_property
+    def _levels(self) -> dict[int, list[Any]]:
+        if "c" not in (self._whole.feature_types or []) or not hasattr(self._whole, "get_categories"):
+            return {}
+        stored = self._whole.get_categories(export_to_arrow=True)
+        columns = [] if stored.empty() else stored.to_arrow()
+        return {position: levels.to_pylist() for position, (_, levels) in enumerate(columns) if levels is not None}
+
+    def names(self) -> list[Any] | None:
+        return list(self._whole.feature_names) if self._whole.feature_names else None
+
+    def width(self) -> int:
+        return int(self._whole.num_features())
+
+    def expects(self) -> list[Expected]:
+        types = self._whole.feature_types or ["q"] * self.width()
+        return [
+            Expected("category", tuple(self._levels.get(position, ())), categorical_dtype=True)
+            if kind == "c" and self.names()
+            else NUMBER
+            for position, kind in enumerate(types)
+        ]
+
+    def classes(self) -> Array | None:
+        if not self._objective.startswith(("binary", "multi")):
+            return None
+        return np.arange(max(2, int(self._config["learner_model_param"]["num_class"])))
+
+    def is_regressor(self) -> bool:
+        return self.classes() is None
+
+    def offers(self, method: str) -> bool:
+        return method == "predict" or (method == "predict_proba" and self.classes() is not None)
+
+    def _predict(self, X: Any, kind: str) -> Array:
+        if hasattr(X, "iloc") and not self._levels and all(dtype.kind in "fiub" for dtype in X.dtypes):
+            X = self.tree_matrix(X)  # much quicker than XGBoost's own reading of a frame
+        return as_columns(
+            self.booster.inplace_predict(X, predict_type=kind, missing=self._missing, validate_features=False)
+        )
+
+    def call(self, method: str, X: Any) -> Array:
+        if self.classes() is None:
+            return self._predict(X, "value")
+        output = to_probability(self.raw(X))
+        probabilities = np.hstack([1 - output, output]) if output.shape[1] == 1 else output
+        return probabilities if method == "predict_proba" else probabilities.argmax(axis=1)
+
+    def raw(self, X: Any) -> Array:
+        return self._predict(X, "margin")
+
+    def ensemble(self) -> Ensemble | None:
+        if self._config["gradient_booster"]["name"] != "gbtree":
+            return None
+        model = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+        trees = [_tree(tree, output) for tree, output in zip(model["trees"], model["tree_info"], strict=True)]
+        return Ensemble(trees, LINKS.get(self._objective, identity))
+
+    def tree_matrix(self, X: Any) -> Array:
+        matrix = category_codes(X, self._levels).astype(np.float32)
+        if sparse.issparse(X):
+            matrix[matrix == 0] = np.nan  # XGBoost reads an absent entry as missing
+        matrix[matrix == self._missing] = np.nan
+        return matrix
+
+    def built_in(self, X: Any) -> dict[str, Array]:
+        names = self.names() or [f"f{i}" for i in range(self.width())]
+        if self._config["gradient_booster"]["name"] == "gblinear":
+            return {}
+        kinds = {"average_gain": "gain", "gain": "total_gain", "split": "weight"}
+        scores = {kind: self.booster.get_score(importance_type=own) for kind, own in kinds.items()}
+        return {kind: np.array([score.get(name, 0.0) for name in names]) for kind, score in scores.items()}
+
+    def shap(self, X: Any) -> Attribution:
+        import xgboost
+
+        table = xgboost.DMatrix(X, missing=self._missing, enable_categorical=True, nthread=1)
+        return from_contributions(self.booster.predict(table, pred_contribs=True, validate_features=False), self.raw(X))
+
+    def fresh(self, seed: int, most_trees: int | None) -> Any:
+        # A saved booster reports default settings, whatever it was trained with, also once loaded into a wrapper.
+        if self.native or not hasattr(self.estimator, "get_params") or self._loaded_from_file():
+            raise Unavailable("settings_not_saved")
+        rounds = self.booster.num_boosted_rounds()
+        changes = {"early_stopping_rounds": None, "callbacks": None, "n_jobs": 1, "verbosity": 0}
+        if "XGBRF" not in type(self.estimator).__name__:
+            changes["n_estimators"] = rounds
+        return super().fresh(seed, most_trees).set_params(**changes)
+
+    def _loaded_from_file(self) -> bool:
+        # Fitting leaves `base_score` and `booster` as they were given; `load_model` fills in both.
+        return self.estimator.base_score is not None and self.estimator.booster is not None
+
+    def binds_columns(self) -> bool:
+        positional = ("monotone_constraints", "interaction_constraints", "feature_types", "feature_weights")
+        return any(getattr(self.estimator, name, None) is not None for name in positional)
+
+    def leaf_setting(self) -> tuple[str, float] | None:
+        return None if self.native else ("min_child_weight", self.estimator.min_child_weight or 1)
+
+
+def _tree(fields: dict[str, Any], output: int) -> Tree:
+    left, right = np.array(fields["left_children"]), np.array(fields["right_children"])
+    condition = np.array(fields["split_conditions"], dtype=np.float32)
+    missing_left = np.array(fields["default_left"], dtype=bool)
+    categories = {}
+    segments = zip(fields["categories_nodes"], fields["categories_segments"], fields["categories_sizes"], strict=True)
+    for node, start, size in segments:
+        # XGBoost sends the listed categories to the right.
+        categories[node] = np.array(fields["categories"][start : start + size])
+        left[node], right[node], missing_left[node] = right[node], left[node], not missing_left[node]
+    feature = np.where(left < 0, -1, fields["split_indices"])
+    at_most = np.nextafter(condition, np.float32(-np.inf))
+    return Tree(feature, at_most, left, right, missing_left, condition[:, None], output, categories)

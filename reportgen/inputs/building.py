@@ -1,0 +1,166 @@
+"""Assembling the Problem: weights, entities and time, and which rows take part."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Array, take_rows
+from reportgen.errors import InputError, Unavailable
+from reportgen.inputs.matching import Given, Matched
+from reportgen.inputs.problem import Problem, Rows
+from reportgen.inputs.variables import as_numbers, find_variables, kind_of
+from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
+from reportgen.report.results import Note, Unseen
+
+MOST_UNUSED_COLUMNS = 30
+CANNOT_CROSS_FIT = (
+    "DATA may be what this model was trained on, and the model cannot be retrained to find out. "
+    "Give its training rows with --train, or use --held-out if it has not seen DATA "
+    "(in Python: X_train and y_train, or held_out=True)."
+)
+
+
+def build_rows(matched: Matched, tables: Sequence[Given]) -> tuple[Rows, Array]:
+    """The rows that have a target and some weight, and their positions among all that were given."""
+    weight = _weights(tables) if _has(tables, "weight") else np.ones(len(matched.y))
+    units = _entities(tables) if _has(tables, "entity") else np.arange(len(matched.y))
+    time = _times(tables) if _has(tables, "time") else None
+    no_target = np.isnan(matched.y)
+    for code, left_out in {"no_target": no_target, "no_weight": ~no_target & (weight == 0)}.items():
+        if left_out.any():
+            matched.notes.append(Note(code=code, facts={"rows": int(left_out.sum())}))
+    kept = np.flatnonzero(~no_target & (weight > 0))
+    y = np.nan_to_num(matched.y).astype(np.intp) if matched.class_names else matched.y
+    rows = Rows(matched.X, y, weight, units, time)
+    return (rows if len(kept) == len(rows) else rows.take(kept)), kept
+
+
+def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, settings: Settings) -> Problem:
+    data = tables[-1]
+    rows, kept = build_rows(matched, tables)
+    n_training = int((kept < len(matched.y) - len(data.cells.table.frame)).sum())
+    unseen: Unseen = "train" if len(tables) > 1 else "held_out" if held_out else "cross_fit"
+    _check_enough(rows, n_training, unseen, data.cells.table.source)
+    repeated = _repeated_rows(rows, n_training) if n_training else np.zeros(len(rows), dtype=bool)
+    if repeated.any():
+        left = len(rows) - n_training - repeated.sum()
+        if left < max(MIN_HELD_OUT_ROWS, 0.2 * (len(rows) - n_training)):
+            unseen, n_training = "cross_fit", 0
+        rows, kept = rows.take(np.flatnonzero(~repeated)), kept[~repeated]
+    if unseen == "cross_fit":
+        try:
+            matched.model.final.fresh(settings.seed, None)
+        except Unavailable as error:
+            raise InputError(
+                ("Training has nearly all the rows of DATA. " if repeated.any() else "") + CANNOT_CROSS_FIT
+            ) from error
+    variables = find_variables(rows.X, matched.kinds)
+    blocks = [
+        Note(code="one_hot", columns=list(v.columns), facts={"name": v.name}) for v in variables if len(v.columns) > 1
+    ]
+    return Problem(
+        model=matched.model,
+        rows=replace(rows, weight=rows.weight / rows.weight.mean()),
+        n_training=n_training,
+        unseen=unseen,
+        variables=variables,
+        target=data.roles["target"][1],
+        class_names=matched.class_names,
+        weight_scale=float(rows.weight.mean()) if "weight" in data.roles else None,
+        entity=data.roles["entity"][1] if "entity" in data.roles else None,
+        time=data.roles["time"][1] if "time" in data.roles else None,
+        settings=settings,
+        notes=matched.notes + blocks,
+        unused=_unused(matched, tables, kept),
+        n_repeated=int(repeated.sum()),
+    )
+
+
+def _check_enough(rows: Rows, n_training: int, unseen: Unseen, source: str) -> None:
+    if len(rows) < MIN_ROWS:
+        raise InputError(f"Only {len(rows)} rows have a target; at least {MIN_ROWS} are needed.")
+    if len(rows) - n_training < MIN_HELD_OUT_ROWS:
+        raise InputError(
+            f"{source} has {len(rows) - n_training} rows with a target; at least {MIN_HELD_OUT_ROWS} are needed."
+        )
+    if unseen == "train" and n_training < MIN_HELD_OUT_ROWS:
+        raise InputError(f"The training table has {n_training} rows with a target. Give them all, or use --held-out.")
+    if np.ptp(rows.y[n_training:]) == 0:
+        raise InputError(f"The target has the same value in every row of {source}, so there is nothing to explain.")
+    if rows.n_units < 6:
+        raise InputError(f"The rows come from only {rows.n_units} entities; at least 6 are needed. Check --entity.")
+
+
+def _has(tables: Sequence[Given], role: str) -> bool:
+    given = [role in table.roles for table in tables]
+    if any(given) and not all(given):
+        raise InputError(f"Give the {role} for both sets of rows: {role} and {role}_train.")
+    return all(given)
+
+
+def _refuse(tables: Sequence[Given], role: str, parts: list[Array], fault: str) -> None:
+    for table, wrong in zip(tables, parts, strict=True):
+        if wrong.any():
+            cells, name = table.roles[role]
+            raise InputError(
+                f"{cells.table.place(int(wrong.argmax()), name)}: the {role} {fault}. Correct or remove the row."
+            )
+
+
+def _weights(tables: Sequence[Given]) -> Array:
+    parts = [as_numbers(cells.numbers(name)) for cells, name in (table.roles["weight"] for table in tables)]
+    _refuse(
+        tables, "weight", [~(np.isfinite(part) & (part >= 0)) for part in parts], "is missing, infinite or negative"
+    )
+    return np.concatenate(parts)
+
+
+def _entities(tables: Sequence[Given]) -> Array:
+    # As text, so that 7, 7.0 and "7" are one entity whatever each file's format.
+    sources = (table.roles["entity"] for table in tables)
+    parts = [
+        cells.table.frame[name].astype("string").str.strip().str.replace(r"\.0$", "", regex=True)
+        for cells, name in sources
+    ]
+    _refuse(tables, "entity", [(part.fillna("") == "").to_numpy(bool) for part in parts], "is missing")
+    return np.asarray(pd.factorize(pd.concat(parts))[0])
+
+
+def _times(tables: Sequence[Given]) -> Array:
+    parts = []
+    for cells, name in (table.roles["time"] for table in tables):
+        column = cells.table.frame[name]
+        if cells.table.is_text or kind_of(column) not in ("number", "date"):
+            if isinstance(column.dtype, pd.PeriodDtype):
+                column = column.dt.to_timestamp()
+            elif column.astype(str).str.fullmatch(r"\d{4}-\d\d").all():
+                column = pd.to_datetime(column.astype(str), format="%Y-%m", errors="coerce")
+            else:
+                column = cells.numbers(name) if cells.content(name) == "number" else cells.dates(name)
+        parts.append(as_numbers(column))
+    _refuse(tables, "time", [~np.isfinite(part) for part in parts], "is missing")
+    return np.concatenate(parts)
+
+
+def _unused(matched: Matched, tables: Sequence[Given], kept: Array) -> pd.DataFrame:
+    taken = {*matched.columns[-1], *tables[-1].reserved}
+    frames = [table.cells.table.frame for table in tables]
+    names = [name for name in frames[-1] if name not in taken and all(list(frame).count(name) == 1 for frame in frames)]
+    return take_rows(pd.concat([frame[names[:MOST_UNUSED_COLUMNS]] for frame in frames], ignore_index=True), kept)
+
+
+def _repeated_rows(rows: Rows, n_training: int) -> Array:
+    """Held-out rows that training has too, unless the columns are so coarse that rows match by chance."""
+    keys = pd.util.hash_array(rows.y)
+    has_fine_column = False
+    for _, column in rows.X.items():
+        values = as_numbers(column).astype(np.float32) if column.dtype.kind in "fiub" else column.astype(str)
+        keys = keys * np.uint64(1_000_003) ^ pd.util.hash_pandas_object(pd.Series(values), index=False).to_numpy()
+        has_fine_column = has_fine_column or column.head(5000).astype(str).nunique() > 0.4 * min(len(column), 5000)
+    repeated = pd.Series(keys).isin(keys[:n_training]).to_numpy() & (np.arange(len(rows)) >= n_training)
+    rate = repeated[n_training:].mean()
+    by_chance = pd.Series(keys[:n_training]).duplicated(keep=False).mean()
+    beyond_chance = rate >= 0.005 if has_fine_column and rows.X.shape[1] > 2 else rate > 1.5 * by_chance + 0.1
+    return np.asarray(repeated & beyond_chance)

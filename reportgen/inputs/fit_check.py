@@ -1,0 +1,70 @@
+"""Trying the model on the data before any long work, and naming the cause if they do not fit."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Array, evenly_spaced
+from reportgen.errors import InputError, first_line
+from reportgen.inputs.model import Model
+from reportgen.report.results import Note
+
+TRIED_ROWS = 300
+Locate = Callable[[int, str], str]
+
+
+def awkward_cells(X: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
+    """The first missing and the first infinite cell of each column."""
+    missing = X.isna()
+    for name in X.columns[missing.any()]:
+        yield int(missing[name].argmax()), name, "missing"
+    floats = X.select_dtypes("floating")
+    for name in floats.columns[(floats.max() == np.inf).fillna(False) | (floats.min() == -np.inf).fillna(False)]:
+        yield int(np.isinf(X[name].to_numpy(dtype=float, na_value=0)).argmax()), name, "infinite"
+
+
+def rows_to_try(X: pd.DataFrame, also: list[int]) -> Array:
+    return np.union1d(evenly_spaced(len(X), TRIED_ROWS), [*also, *(row for row, *_ in awkward_cells(X)), 0])
+
+
+@contextmanager
+def explained_failure(X: pd.DataFrame, locate: Locate, notes: list[Note]) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        said = str(error).lower()
+        new_levels = [note.columns[0] for note in notes if note.code == "new_levels"]
+        if new_levels and "unknown categor" in said:
+            raise InputError(
+                f"Column {new_levels[0]!r} holds categories that the model never saw and cannot take "
+                f"({first_line(error)}). Remove those rows, or train with handle_unknown='ignore'."
+            ) from error
+        for row, name, fault in awkward_cells(X):
+            if {"missing": "nan", "infinite": "infinit"}[fault] in said:
+                raise InputError(
+                    f"{locate(row, name)}: the value is {fault}, which this model cannot take. Fill in or remove such rows."
+                ) from error
+        raise InputError(
+            f"The model cannot predict from this data ({first_line(error)}). Give the columns as they were in training."
+        ) from error
+
+
+def check_outputs(model: Model, outputs: Array, n_rows: int) -> None:
+    n_outputs = len(model.classes) if model.classes is not None and len(model.classes) > 2 else 1
+    if outputs.shape != (n_rows, n_outputs):
+        raise InputError(
+            f"The model gave {outputs.shape[0]} x {outputs.shape[1]} predictions for {n_rows} rows, not "
+            f"{n_rows} x {n_outputs}. Give a model of one target."
+        )
+    if not np.isfinite(outputs).all():
+        raise InputError("The model predicts NaN or infinity for some rows. Check the data for values it cannot take.")
+    if model.gives_probabilities:
+        adds_up = n_outputs == 1 or np.allclose(outputs.sum(axis=1), 1, atol=1e-2)
+        if outputs.min() < -1e-6 or outputs.max() > 1 + 1e-6 or not adds_up:
+            raise InputError(
+                "The model's probabilities do not lie between 0 and 1 or add up to 1. Check predict_proba."
+            )

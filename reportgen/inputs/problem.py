@@ -1,0 +1,78 @@
+"""The validated problem that every stage works on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Array, renumbered, take_rows
+from reportgen.inputs.model import Model
+from reportgen.inputs.variables import Variable
+from reportgen.options import Settings
+from reportgen.report.results import Note, Task, Unseen
+from reportgen.sampling import balanced_sample
+
+
+@dataclass(frozen=True)
+class Rows:
+    X: pd.DataFrame
+    y: Array  # class positions as integers, or values as floats
+    weight: Array
+    units: Array  # numbered from 0; only different units are independent
+    time: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def strata(self) -> Array:
+        return self.y if self.y.dtype.kind == "i" else np.zeros(len(self), dtype=np.intp)
+
+    @cached_property
+    def n_units(self) -> int:
+        return int(self.units.max()) + 1
+
+    def take(self, rows: Array) -> "Rows":
+        time = None if self.time is None else self.time[rows]
+        return Rows(take_rows(self.X, rows), self.y[rows], self.weight[rows], renumbered(self.units[rows]), time)
+
+    def sample(self, among: Array, most: int, rng: np.random.Generator) -> "Rows":
+        """At most so many of the rows at `among`, weighted to stand for them all."""
+        chosen, weight = balanced_sample(self.strata[among], most, rng)
+        sample = self.take(among[chosen])
+        return replace(sample, weight=sample.weight * weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: Model
+    rows: Rows  # training rows first, then the rows of DATA
+    n_training: int
+    unseen: Unseen
+    variables: list[Variable]
+    target: str
+    class_names: list[str]
+    weight_scale: float | None  # weights average 1 here; times this, they are the user's again
+    entity: str | None  # the name of what makes the units, if the user gave one
+    time: str | None
+    settings: Settings
+    notes: list[Note]
+    unused: pd.DataFrame  # columns that the model does not take; they may still reveal entities or time
+    n_repeated: int = 0  # held-out rows that were set aside because training has them too
+
+    @property
+    def task(self) -> Task:
+        return "regression" if not self.class_names else "binary" if len(self.class_names) == 2 else "multiclass"
+
+    @property
+    def training_positions(self) -> Array:
+        return np.arange(self.n_training)
+
+    @property
+    def data_positions(self) -> Array:
+        return np.arange(self.n_training, len(self.rows))
+
+    @cached_property
+    def columns_of(self) -> dict[str, tuple[str, ...]]:
+        return {variable.name: variable.columns for variable in self.variables}

@@ -1,0 +1,176 @@
+"""The variables of a table: its columns, with one-hot blocks joined, each as numbers or level codes."""
+
+import os
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Array, evenly_spaced, take_rows
+from reportgen.report.results import Kind
+
+INSPECTED_ROWS = 20_000
+DUMMY_NAME = re.compile(r"[_=:.\[]")
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    columns: tuple[str, ...]
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Values:
+    """A variable's values. `codes` number the distinct ones in order, and are -1 where missing."""
+
+    variable: Variable
+    codes: Array
+    levels: Array
+
+    @property
+    def name(self) -> str:
+        return self.variable.name
+
+    @property
+    def ordered(self) -> bool:
+        return self.variable.kind in ("number", "date")
+
+    @property
+    def counts(self) -> Array:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+
+    @property
+    def numbers(self) -> Array:
+        """The values of an ordered variable; dates are in seconds."""
+        return np.asarray(np.append(self.levels.astype(float), np.nan)[self.codes])
+
+    @property
+    def ranks(self) -> Array:
+        """Mid-ranks between 0 and 1, and a half where missing."""
+        counts = self.counts
+        return np.asarray(np.append((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1), 0.5)[self.codes])
+
+    def bins(self, most: int) -> Array:
+        """Codes from 1 to at most `most`, with 0 for missing: quantiles if ordered, else the commonest levels."""
+        if len(self.levels) <= most:
+            return self.codes + 1
+        if self.ordered:
+            return np.where(self.codes < 0, 0, 1 + (self.ranks * most).astype(np.intp))
+        place = np.argsort(np.argsort(-self.counts, kind="stable"))
+        return np.asarray(np.append(np.minimum(place + 1, most), 0)[self.codes])
+
+
+def read_values(variable: Variable, X: pd.DataFrame) -> Values:
+    if len(variable.columns) > 1:
+        flags = X[list(variable.columns)].to_numpy(dtype=float)
+        codes = np.where(flags.any(axis=1), flags.argmax(axis=1), -1)
+        return Values(variable, codes, np.array(variable.columns, dtype=object))
+    column = X[variable.columns[0]]
+    if variable.kind in ("number", "date"):
+        codes, levels = pd.factorize(as_numbers(column), sort=True)
+        return Values(variable, codes, levels)
+    # Levels are numbered as they first appear, so that their spelling changes nothing.
+    codes, levels = pd.factorize(hashable(column))
+    return Values(variable, codes, np.asarray(levels, dtype=object))
+
+
+def hashable(column: pd.Series) -> pd.Series:
+    holds_containers = column.dtype == object and any(isinstance(v, list | dict | np.ndarray) for v in column[:200])
+    return column.astype(str) if holds_containers else column
+
+
+def as_numbers(column: pd.Series) -> Array:
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    elif kind_of(column) == "date":
+        column = (pd.to_datetime(column, utc=True, format="ISO8601") - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    return np.asarray(column.to_numpy(dtype=float, na_value=np.nan))
+
+
+def kind_of(column: pd.Series) -> Kind:
+    if column.dtype.kind in "fiubm":
+        return "number"
+    if column.dtype.kind == "M":
+        return "date"
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "category"
+    present = column.dropna()
+    content = pd.api.types.infer_dtype(present)
+    if content in ("integer", "floating", "mixed-integer-float", "decimal", "boolean"):
+        return "number"
+    if content in ("date", "datetime"):
+        return "date"
+    sample = present.iloc[evenly_spaced(len(present), 2000)]
+    if content != "string" or sample.empty:
+        return "category" if hashable(column) is column else "text"
+    if sample.str.match(r"\d{4}-\d\d-\d\d").all():
+        parsed = pd.to_datetime(present, utc=True, format="ISO8601", errors="coerce")
+        return "date" if parsed.notna().all() else "category"
+    wordy = sample.str.count(r"\s+").mean() >= 1
+    return "text" if wordy and sample.nunique() > max(50, len(sample) / 2) else "category"
+
+
+def find_variables(X: pd.DataFrame, known_kinds: dict[str, Kind]) -> list[Variable]:
+    kinds = {name: known_kinds.get(name) or kind_of(column) for name, column in X.items()}
+    sample = take_rows(X, evenly_spaced(len(X), INSPECTED_ROWS))
+    flags = [name for name in X if kinds[name] == "number" and _is_flag(sample[name]) and _is_flag(X[name])]
+    block_of = {}
+    taken = set(X.columns)
+    for block in _one_hot_blocks(X[flags]):
+        name = _stem(block) or f"{block[0]} … {block[-1]}"
+        while name in taken:
+            name += "_*"
+        taken.add(name)
+        block_of |= dict.fromkeys(block, Variable(name, tuple(block), "category"))
+    return list(dict.fromkeys(block_of.get(name) or Variable(name, (name,), kinds[name]) for name in X))
+
+
+def _is_flag(column: pd.Series) -> bool:
+    return bool(column.dtype.kind in "fiub" and column.isin([0, 1]).all())
+
+
+def _stem(names: list[str]) -> str:
+    shared = os.path.commonprefix(names)
+    return shared[: max((match.start() for match in DUMMY_NAME.finditer(shared)), default=0)]
+
+
+def _one_hot_blocks(flags: pd.DataFrame) -> list[list[str]]:
+    """Sets of 0/1 columns of which at most one is set in any row, where that is no accident."""
+    if flags.shape[1] < 2:
+        return []
+    names = list(flags.columns)
+    together = np.zeros((len(names), len(names)))
+    for start in range(0, len(flags), INSPECTED_ROWS):
+        part = flags.iloc[start : start + INSPECTED_ROWS].to_numpy(dtype=np.float32)
+        together += part.T @ part
+    counts = np.diag(together)
+
+    def is_block(members: list[int], fewest_clashes: float) -> bool:
+        exclusive = together[np.ix_(members, members)].sum() == counts[members].sum()
+        clashes_by_chance = (counts[members].sum() ** 2 - (counts[members] ** 2).sum()) / 2 / len(flags)
+        return bool(len(members) > 1 and exclusive and clashes_by_chance >= fewest_clashes)
+
+    by_prefix: dict[str, list[int]] = defaultdict(list)
+    for position, name in enumerate(names):
+        for separator in DUMMY_NAME.finditer(name):
+            by_prefix[name[: separator.end()]].append(position)
+    blocks: list[list[int]] = []
+    free = set(range(len(names)))
+    for prefix in sorted(by_prefix, key=len):
+        if free.issuperset(by_prefix[prefix]) and is_block(by_prefix[prefix], 2):
+            blocks.append(by_prefix[prefix])
+            free -= set(by_prefix[prefix])
+    # Without telling names the evidence must be stronger, and two opposite columns stay two variables.
+    by_size = sorted((position for position in free if counts[position]), key=lambda position: -counts[position])
+    for first in by_size:
+        members = [first] if first in free else []
+        for other in by_size if members else []:
+            if other in free and not together[other, members].any():
+                members.append(other)
+        if len(members) > 2 and is_block(members, 15):
+            blocks.append(sorted(members))
+            free -= set(members)
+    return [[names[position] for position in block] for block in blocks]

@@ -1,0 +1,1 @@
+"""What the data says about the target, by reportgen's own reference learner."""

@@ -1,0 +1,118 @@
+"""The additive part of the reference learner: which terms it holds, and what it loses without some variables."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.arrays import Array, renumbered
+from reportgen.information.glm import Fit, Glm
+from reportgen.information.outcomes import Outcome
+from reportgen.information.significance import Statistic, level_test
+
+Variables = frozenset[int]
+NONE: Variables = frozenset()
+
+
+@dataclass(frozen=True)
+class Block:
+    """Terms that need all of their owners: one variable's basis, or a product of several variables."""
+
+    owners: Variables
+    terms: Array
+
+
+@dataclass(frozen=True)
+class Design:
+    bases: list[Array]  # a variable's own terms; none for free text or a category of many levels
+    levels: dict[int, Array]  # level codes of the categories that have no terms
+    core: Variables  # the variables that every fit adjusts for; the rest are tested against them one by one
+    products: list[Block]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [Block(frozenset([v]), self.bases[v]) for v in sorted(self.core)] + self.products
+
+
+class Additive:
+    def __init__(self, design: Design, outcomes: list[Outcome]) -> None:
+        self.design, self.outcomes = design, outcomes
+        self.n_rows = len(outcomes[0].y)
+        blocks = design.blocks
+        terms = np.concatenate([np.ones((1, self.n_rows), dtype=np.float32), *(block.terms for block in blocks)])
+        edges = np.cumsum([1, *(len(block.terms) for block in blocks)])
+        self._positions: dict[int, set[int]] = {}
+        for block, start, stop in zip(blocks, edges, edges[1:], strict=False):
+            for owner in block.owners:
+                self._positions.setdefault(owner, set()).update(range(start, stop))
+        self.glms = [Glm(terms, outcome) for outcome in outcomes]
+        self._fits: dict[Variables, list[Fit]] = {}
+        self._tests: dict[tuple[Variables, Variables], Statistic] = {}
+
+    def positions(self, variables: Iterable[int]) -> Array:
+        return np.array(sorted(set().union(*(self._positions.get(v, ()) for v in variables))), dtype=np.intp)
+
+    def fits(self, without: Variables = NONE) -> list[Fit]:
+        key = without & self.design.core
+        if key not in self._fits:
+            self._fits[key] = [glm.without(self.positions(key)) for glm in self.glms]
+        return self._fits[key]
+
+    def deviance(self, without: Variables = NONE) -> float:
+        return sum(fit.deviance for fit in self.fits(without))
+
+    def row_deviance(self, etas: Iterable[Array]) -> Array:
+        total = np.zeros(self.n_rows)
+        for outcome, eta in zip(self.outcomes, etas, strict=True):
+            total[outcome.rows] += outcome.deviance(eta)
+        return total
+
+    @cached_property
+    def constant_deviance(self) -> Array:
+        return self.row_deviance(np.full(len(outcome.y), outcome.constant) for outcome in self.outcomes)
+
+    def test(self, tested: Variables, without: Variables = NONE) -> Statistic:
+        """What the `tested` variables add to a model that lacks both them and `without`."""
+        if (tested, without) not in self._tests:
+            self._tests[tested, without] = self._test(tested, without)
+        return self._tests[tested, without]
+
+    def _test(self, tested: Variables, without: Variables) -> Statistic:
+        reduced, larger = self.fits(without | tested), self.fits(without)
+        positions = np.setdiff1d(self.positions(tested), self.positions(without))
+        total = Statistic()
+        for glm, small, large in zip(self.glms, reduced, larger, strict=True):
+            fall = small.deviance - large.deviance
+            # The likelihood ratio holds up near separation; the score test only lends its spread.
+            value = max(min(fall, fall + small.penalty - large.penalty), 0.0)
+            total += replace(glm.score_test(small, glm.terms[positions], positions), value=value)
+        for variable in sorted(tested - self.design.core):
+            total += self.outside_test(self.design.bases[variable], reduced)
+        for variable in sorted(tested & self.design.levels.keys()):
+            total += self.level_test(self.design.levels[variable], larger)
+        return total
+
+    def outside_test(self, terms: Array, fits: list[Fit]) -> Statistic:
+        tests = (glm.score_test(fit, terms[:, glm.outcome.rows]) for glm, fit in zip(self.glms, fits, strict=True))
+        return sum(tests, Statistic())
+
+    def level_test(self, bins: Array, fits: list[Fit], by_row: bool = False) -> Statistic:
+        total = Statistic()
+        for (outcome, units), glm, fit in zip(self._units, self.glms, fits, strict=True):
+            variance = outcome.weight * outcome.variance(fit.eta)
+            units = np.arange(len(variance)) if by_row else units
+            total += level_test(bins[outcome.rows], glm.residual(fit.eta), variance, units)
+        return total
+
+    @cached_property
+    def _units(self) -> list[tuple[Outcome, Array]]:
+        return [(outcome, renumbered(outcome.units)) for outcome in self.outcomes]
+
+    def effect(self, variable: int, without: Collection[int]) -> Array | None:
+        """The variable's fitted curve in a model without these others, where it has one."""
+        basis = self.design.bases[variable]
+        if variable not in self.design.core or not len(basis):
+            return None
+        own = self.positions([variable])[: len(basis)]
+        return np.asarray(max((fit.beta[own] for fit in self.fits(frozenset(without))), key=np.linalg.norm))

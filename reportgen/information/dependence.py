@@ -1,0 +1,86 @@
+"""Noticing rows that are not independent: repeated entities, and runs in time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from reportgen.arrays import Array, renumbered
+from reportgen.information.significance import level_test
+from reportgen.inputs.variables import Values
+
+FEWEST_UNITS = 25
+BLOCKS_IN_DECLARED_TIME = 200
+MOST_COMPANIONS = 60
+MOST_CANDIDATES = 40
+
+
+@dataclass(frozen=True)
+class Units:
+    kind: Literal["rows", "entities", "blocks"]
+    column: str | None = None  # what tells the entities apart or orders the blocks; None for the order of the rows
+    declared: bool = False
+
+
+def entity_candidates(columns: list[Values], features: list[Values], is_training: Array) -> Iterator[Values]:
+    """Columns that look like the key of an entity: its rows share other traits, or stay on one side of the split."""
+    n_rows = len(is_training)
+    repeated = [v for v in columns if FEWEST_UNITS <= len(v.levels) <= 0.9 * n_rows and v.variable.kind != "text"]
+    # The finest first, since a finer key may stand for a coarser one, and names before measurements.
+    repeated.sort(key=lambda v: (-len(v.levels), v.ordered))
+    for key in repeated[:MOST_CANDIDATES]:
+        codes = key.codes + 1
+        counts = np.bincount(codes)
+        if counts.max() > n_rows / 5 or (counts[codes] > 1).mean() < 0.2:
+            continue
+        in_training = np.bincount(codes, is_training)
+        on_both_sides = ((in_training > 0) & (in_training < counts))[counts > 1]
+        split_by_it = 0 < is_training.mean() < 1 and not key.ordered and on_both_sides.mean() < 0.02
+        companions = [
+            v for v in features if v is not key and v.ordered and len(v.levels) >= min(len(key.levels) / 3, 20)
+        ]
+        if split_by_it or any(_goes_with(key, codes, counts, other) for other in companions[:MOST_COMPANIONS]):
+            yield key
+
+
+def _goes_with(key: Values, codes: Array, counts: Array, other: Values) -> bool:
+    ranks = other.ranks - 0.5
+    means = np.bincount(codes, ranks) / np.maximum(counts, 1)
+    within = np.sum((ranks - means[codes]) ** 2) / max(len(codes) - np.count_nonzero(counts), 1)
+    if within > 0.5 * ranks.var():
+        return False
+    # A smooth function of a number, such as the year of birth from an age, shows no entity.
+    steps = np.diff(means[counts > 0])
+    return not key.ordered or bool(np.mean(steps**2) > 0.5 * means[counts > 0].var())
+
+
+def shares_residuals(key: Values, residual: Array, variance: Array) -> bool:
+    return level_test(key.codes + 1, residual, variance, np.arange(len(residual))).p_value < 1e-4
+
+
+def blocks_needed(residual: Array, y: Array) -> int:
+    """How many blocks to cut these ordered rows into, or 0 if neighbours are independent."""
+    changes = np.diff(y)
+    sorted_by_target = (
+        min((changes > 0).sum(), (changes < 0).sum()) <= 2 or np.count_nonzero(changes) < 2 * len(set(y[:5000])) <= 100
+    )
+    if sorted_by_target:
+        return 0
+    evidence = {}
+    for length in 2 ** np.arange(int(np.log2(max(len(residual) / 20, 1))) + 1):
+        sums = np.add.reduceat(residual - residual.mean(), np.arange(0, len(residual), length))
+        products = sums[1:] * sums[:-1]
+        evidence[int(length)] = products.sum() / np.sqrt(
+            max(products @ products, np.mean(sums**2) ** 2 * len(products), 1e-30)
+        )
+    if max(evidence.values()) < 3.7:
+        return 0
+    reach = max(length for length, z in evidence.items() if z > 2.5)
+    return int(np.clip(len(residual) / (6 * reach), min(FEWEST_UNITS + 5, len(residual) // 3), 1000))
+
+
+def block_numbers(position: Array, n_blocks: int) -> Array:
+    """Runs of about equal length along `position`; rows at the same moment stay together."""
+    _, moment, counts = np.unique(position, return_inverse=True, return_counts=True)
+    return renumbered(((np.cumsum(counts) - counts) * n_blocks // len(position))[moment])

@@ -1,0 +1,149 @@
+"""The reference learner: an additive model with a booster on top, and what it loses without some variables."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array
+from reportgen.information.additive import NONE, Additive, Variables
+from reportgen.information.booster import Booster
+from reportgen.information.significance import Statistic
+from reportgen.inputs.problem import Rows
+from reportgen.losses import interval_reach, total_and_variance, unit_variance
+from reportgen.parallel import Workers
+from reportgen.report.results import Interval
+
+# Cross-fitted losses share their training rows, which at worst doubles the variance of their sum.
+CROSS_FITTING = 2.0
+# Past this many times its noise, a gain is near enough to normal, and the noise of the total matters too.
+LARGE = 30
+MANY_LEVELS = 20
+MOST_BOOSTED_COLUMNS = 25
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What is lost without some variables, as a share of all that is explained."""
+
+    estimate: float
+    low: float
+    high: float
+    p_value: float
+    statistic: Statistic
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(estimate=self.estimate, low=self.low, high=self.high)
+
+
+class Learner:
+    def __init__(
+        self,
+        additive: Additive,
+        booster: Booster,
+        rows: Rows,
+        relatives: list[list[int]],
+        margin: float,
+        workers: Workers,
+    ) -> None:
+        self.additive, self.booster, self.rows, self.relatives, self.margin = additive, booster, rows, relatives, margin
+        self._ones = np.ones(len(rows))
+        self._gains: dict[tuple[Variables, Variables], Array] = {}
+        everything = additive.design.core
+        self.overall = additive.test(everything.difference(additive.design.levels))
+        self.used: Variables = NONE
+        self.unresolved: dict[int, float] = {}
+        self.boosted = self._first_boost(workers)
+        self.explained = additive.constant_deviance - self._additive_deviance(NONE) + self.boosted
+        gain, variance = total_and_variance(self.boosted, self._ones, rows.units)
+        self.boost_p_value = _p_value(gain, CROSS_FITTING * variance)
+        self.total = max(self.overall.gain + gain, 1e-9)
+        self.deviance = float((additive.constant_deviance - self.explained).sum() + self.overall.mean)
+
+    def _additive_deviance(self, without: Variables) -> Array:
+        return self.additive.row_deviance(fit.eta for fit in self.additive.fits(without))
+
+    def _z(self, values: Array) -> float:
+        total, variance = total_and_variance(values, self._ones, self.rows.units)
+        return float(total / np.sqrt(variance)) if variance > 0 else 0.0
+
+    def _first_boost(self, workers: Workers) -> Array:
+        """Keep the booster only if it gains out of fold, and then only on the columns that it really uses."""
+        fits, nothing = self.additive.fits(), np.zeros(len(self.rows))
+        trial = self.booster.run(fits, self.booster.readable)
+        if self._z(trial.gain) < 2 or trial.gain.sum() < 0.1 * self.margin * self.overall.gain:
+            return nothing
+        split = self.booster.split_columns(trial)
+        losses = workers.map(self.booster.shuffled_loss, split, trial)
+        found = {column: float(loss.sum()) for column, loss in zip(split, losses, strict=True)}
+        certain = [column for column, loss in zip(split, losses, strict=True) if self._z(loss) > 2.5]
+        self.used = frozenset(sorted(certain, key=lambda column: -found[column])[:MOST_BOOSTED_COLUMNS])
+        # Shuffling costs about twice what dropping does.
+        self.unresolved = {column: max(loss / 2, 0) for column, loss in found.items() if column not in self.used}
+        return self.booster.run(fits, sorted(self.used)).gain
+
+    def _boost_without(self, without: Variables, offered: Variables) -> Array:
+        """The booster's gain when these variables are gone, and their relatives may step in."""
+        lost = self.additive.deviance(without) - self.additive.deviance()
+        informative = without if lost > self.margin * self.total else without & self.used
+        stand_ins = {other for v in informative for other in self.relatives[v][:3]} | (offered if informative else NONE)
+        columns = frozenset((self.used | stand_ins) - without) & frozenset(self.booster.readable)
+        if columns == self.used and not without & self.used:
+            return self.boosted
+        key = (without & self.additive.design.core, columns)
+        if key not in self._gains:
+            self._gains[key] = self.booster.run(self.additive.fits(without), sorted(columns)).gain.astype(np.float32)
+        return self._gains[key]
+
+    def loss(self, tested: Variables, without: Variables = NONE, learnable: bool = False) -> Loss:
+        """What is lost without `tested`, once `without` is gone too.
+
+        With `learnable`, the upper bound is on what a model could learn from this many rows. Many levels or many
+        columns need that: no number of rows that people have could rule out a tiny effect in each.
+        """
+        statistic = self.additive.test(tested, without)
+        before, after = self._boost_without(without, tested), self._boost_without(without | tested, NONE)
+        boosted = np.asarray(before - after, dtype=float)
+        extra, extra_variance = total_and_variance(boosted, self._ones, self.rows.units)
+        if tested & self.additive.design.levels.keys() and extra > 0:
+            extra = max(extra - max(statistic.gain, 0), 0) if len(tested) == 1 else extra  # both saw the levels
+        gain = statistic.gain + extra
+        low, high = statistic.bounds()
+        high = max(high, statistic.detectable(0.05))
+        if learnable and high > 0:
+            high = max(high * high / (high + statistic.mean), statistic.gain)
+        reach = interval_reach(self.rows.n_units)
+        variance = 4 * (0 if statistic.empty else statistic.scale) * max(statistic.gain, 0) + 2 * statistic.spread
+        variance += CROSS_FITTING * extra_variance
+        refitted = bool(tested & self.additive.design.core) and not tested & self.additive.design.levels.keys()
+        if refitted and not statistic.empty and statistic.gain > LARGE * statistic.scale + statistic.mean:
+            per_row = self._additive_deviance(without | tested) - self._additive_deviance(without) + boosted
+            variance = total_and_variance(per_row, self._ones, self.rows.units)[1]
+            variance += min(variance, extra_variance)
+            relative = per_row - gain / self.total * self.explained
+            spread = unit_variance(relative - relative.mean(), self.rows.units)
+            half = reach * np.sqrt(spread + min(spread, extra_variance))
+            # A sum of squares is skewed: the interval leans upwards.
+            lean = half**2 / (4 * gain) * max(1 - 2 * gain / self.total, 0) if gain > half else 0.0
+            low, high = gain - half + lean, gain + half + lean
+        else:
+            centre, noise = max(statistic.gain, 0), reach * np.sqrt(CROSS_FITTING * extra_variance)
+            low, high = centre + extra - np.hypot(centre - low, noise), centre + extra + np.hypot(high - centre, noise)
+        high += sum(self.unresolved.get(v, 0.0) for v in tested)
+        p_value = statistic.p_value
+        if extra_variance > 0:
+            # An additive gain that the booster wins back from relatives is no effect of the variable's own.
+            won_back = low <= 0 and extra < 0 and any(self.relatives[v] for v in tested)
+            p_value = min(1.0 if won_back else p_value, 2 * _p_value(gain, variance), 1.0)
+        estimate = float(np.clip(gain / self.total, 0, 1))
+        low, high = np.clip(low / self.total, 0, estimate), np.clip(high / self.total, estimate, 1)
+        return Loss(estimate, float(low), float(high), p_value, statistic)
+
+    def at_least(self, gain: float) -> None:
+        """Among many idle columns, the overall gain is noisier than that of one variable which is known to be real."""
+        self.total = max(self.total, gain)
+
+
+def _p_value(total: float, variance: float) -> float:
+    return float(special.ndtr(-total / np.sqrt(variance))) if variance > 0 else 1.0

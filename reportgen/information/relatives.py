@@ -1,0 +1,186 @@
+"""Which variables predict which, singly or together."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy import linalg
+
+from reportgen.arrays import Array, evenly_spaced, renumbered
+from reportgen.information.additive import Design
+from reportgen.inputs.problem import Rows
+
+ONE_COLUMN, SEVERAL_COLUMNS = 0.25, 0.4
+TWIN = 0.8
+MOST_ROWS = 12_000
+MOST_JOINT_TERMS = 2_500
+RIDGE = 1e-4
+
+
+class Kinship:
+    """Canonical R² between the variables' bases, less what chance would give."""
+
+    def __init__(self, design: Design, rows: Rows) -> None:
+        sample = evenly_spaced(len(rows), MOST_ROWS)
+        self.n_rows = len(sample)
+        # Dependent rows agree by chance more often than their number suggests.
+        self._independent_rows = np.sqrt(len(sample) * min(rows.n_units, len(sample)))
+        self.sample, self.widths = sample, np.array([len(terms) for terms in design.bases])
+        self.terms = np.concatenate([terms[:, sample] for terms in design.bases])
+        self.terms -= self.terms.mean(axis=1, keepdims=True)
+        edges = np.append(0, np.cumsum(self.widths))
+        self.blocks = [np.arange(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+        if len(sample) < len(rows):
+            for block in self.blocks:
+                self.terms[block] = _whitened(self.terms[block])
+        self.gram = self.terms @ self.terms.T / self.n_rows
+        self.r2 = self._pairwise()
+        self._add_many_levels({v: renumbered(codes[sample]) for v, codes in design.levels.items()})
+        np.fill_diagonal(self.r2, 0)
+        self.direct = [self._by_closeness(v, np.flatnonzero(row > ONE_COLUMN)) for v, row in enumerate(self.r2)]
+        self.directions: dict[int, Array] = {}
+        self.relatives = [
+            self._by_closeness(v, sorted({*self.direct[v], *joint})) for v, joint in enumerate(self._joint())
+        ]
+
+    def _by_closeness(self, variable: int, others: Sequence[int] | Array) -> list[int]:
+        return sorted(map(int, others), key=lambda other: -round(self.r2[variable, other], 4))
+
+    def _beyond_chance(self, r2: Array | float, width: int, other_width: int) -> Array:
+        chance = min((np.sqrt(width) + np.sqrt(other_width)) ** 2 / self._independent_rows, 0.9)
+        return np.asarray(np.clip((r2 - chance) / (1 - chance), 0, 1))
+
+    def _pairwise(self) -> Array:
+        r2 = np.zeros((len(self.blocks), len(self.blocks)))
+        by_width = defaultdict(list)
+        for variable in np.flatnonzero(self.widths):
+            by_width[self.widths[variable]].append(variable)
+        for left, right in combinations_with_replacement(by_width, 2):
+            rows, columns = (np.array([self.blocks[v] for v in by_width[width]]) for width in (left, right))
+            cross = self.gram[rows[:, None, :, None], columns[None, :, None, :]]
+            found = (cross**2).sum(axis=(2, 3))  # an upper bound, made exact only where it could matter
+            close = found > ONE_COLUMN / 4
+            found[close] = np.linalg.svd(cross[close], compute_uv=False)[:, 0] ** 2
+            found = self._beyond_chance(found, left, right)
+            r2[np.ix_(by_width[left], by_width[right])] = found
+            r2[np.ix_(by_width[right], by_width[left])] = found.T
+        return r2
+
+    def _add_many_levels(self, levels: dict[int, Array]) -> None:
+        for variable, codes in levels.items():
+            counts = np.bincount(codes)
+            shared = counts[codes] > 1
+            if shared.mean() < 0.5:
+                continue
+            # Each row is predicted by the other rows of its level.
+            others = np.maximum(counts[codes] - 1, 1)
+            agreement = np.array(
+                [np.mean(term * (np.bincount(codes, term)[codes] - term) / others) for term in self.terms]
+            )
+            for other, block in enumerate(self.blocks):
+                if other in levels:
+                    found = _predictability(codes, levels[other])
+                else:
+                    found = float(agreement[block[:2]].max(initial=0))
+                self.r2[variable, other] = self.r2[other, variable] = np.clip(
+                    max(found, self.r2[variable, other]), 0, 1
+                )
+
+    def _joint(self) -> list[list[int]]:
+        """For each variable, the few others that predict it together, as the parts predict their sum."""
+        limit = min(self.n_rows / 3, MOST_JOINT_TERMS)
+        blocks = self.blocks if self.widths.sum() <= limit else [block[:1] for block in self.blocks]
+        used = np.concatenate(blocks)
+        if not 2 < len(used) <= max(limit, self.n_rows / 2):
+            return [[] for _ in blocks]
+        precision = np.zeros(self.gram.shape, dtype=np.float32)
+        precision[np.ix_(used, used)] = linalg.inv(
+            self.gram[np.ix_(used, used)].astype(float) + RIDGE * np.eye(len(used))
+        )
+        return [
+            self._predictors(v, blocks, precision, len(used)) if len(block) else [] for v, block in enumerate(blocks)
+        ]
+
+    def _predictors(self, variable: int, blocks: list[Array], precision: Array, n_used: int) -> list[int]:
+        block = blocks[variable]
+        strengths, directions = np.linalg.eigh(precision[np.ix_(block, block)])
+        direction = np.append(directions[:, -1], np.zeros(self.widths[variable] - len(block)))
+        attainable = float(self._beyond_chance(1 - 1 / strengths[-1], len(block), n_used))
+        if attainable <= SEVERAL_COLUMNS:
+            return []
+        self.directions[variable] = direction
+        enough = attainable - max(0.03, 0.1 * (1 - attainable))
+        if max(self.r2[variable]) >= enough:
+            return []
+        coefficients = precision[:, block] @ directions[:, -1]
+        weight = np.array([np.linalg.norm(coefficients[other]) for other in blocks])
+        ranked = [int(other) for other in np.argsort(-weight)[:60] if other != variable and weight[other] > 0]
+        size = next((k for k in range(1, len(ranked)) if self.explained(variable, direction, ranked[:k]) >= enough), 0)
+        chosen = ranked[: size or len(ranked)]
+        enough = min(enough, self.explained(variable, direction, chosen) - 0.01)
+        for other in reversed(chosen.copy()):
+            if self.explained(variable, direction, [v for v in chosen if v != other]) >= enough:
+                chosen.remove(other)
+        if self.explained(variable, direction, chosen) <= SEVERAL_COLUMNS:
+            return []
+        twins = np.flatnonzero(self.r2[chosen].max(axis=0) > TWIN)
+        return [*chosen, *(int(twin) for twin in twins if twin != variable)]
+
+    def regression(self, variable: int, direction: Array, others: Sequence[int]) -> tuple[Array, Array, Array]:
+        used = np.concatenate([np.empty(0, dtype=np.intp), *(self.blocks[other] for other in others)])
+        target = self.gram[np.ix_(used, self.blocks[variable])] @ direction
+        return used, target, np.linalg.solve(self.gram[np.ix_(used, used)] + RIDGE * np.eye(len(used)), target)
+
+    def explained(self, variable: int, direction: Array, others: Sequence[int]) -> float:
+        """The adjusted R² of one curve of the variable, from the others."""
+        used, target, coefficients = self.regression(variable, direction, others)
+        return float(1 - (1 - target @ coefficients) * self.n_rows / max(self.n_rows - len(used), 1))
+
+    def predicted_by(self, variable: int, others: Sequence[int]) -> tuple[Array, Array] | None:
+        """The variable's most predictable curve, and its prediction from the others."""
+        width, others = self.widths[variable], [other for other in others if self.widths[other]][:30]
+        if not width or not others:
+            return None
+        direction = self.directions.get(variable, np.eye(1, width)[0])
+        used, _, coefficients = self.regression(variable, direction, others)
+        return direction @ self.terms[self.blocks[variable]], coefficients @ self.terms[used]
+
+    def cover(self, variable: int, direction: Array | None, among: Sequence[int]) -> list[int]:
+        """The fewest of `among` that predict this curve of the variable about as well as all of them, closest first."""
+        if not among:
+            return []
+        width = self.widths[variable]
+        if direction is None or not np.any(direction[:width]):
+            direction = self.directions.get(variable, np.eye(1, width)[0] if width else np.empty(0))
+        candidates = [other for other in among if self.widths[other]][:60]
+        if not width or not candidates:
+            return [among[0]]
+        direction = direction[:width] / np.linalg.norm(direction[:width])
+        attainable = self.explained(variable, direction, candidates)
+        if not self.widths[among[0]] and self.r2[variable, among[0]] >= attainable - 0.05:
+            return [among[0]]
+        chosen: list[int] = []
+        while candidates and (not chosen or self.explained(variable, direction, chosen) < attainable - 0.05):
+            chosen.append(max(candidates, key=lambda v: round(self.explained(variable, direction, [*chosen, v]), 3)))
+            candidates.remove(chosen[-1])
+        return self._by_closeness(variable, chosen)
+
+
+def _whitened(terms: Array) -> Array:
+    if not len(terms):
+        return terms
+    strengths, directions = np.linalg.eigh(terms @ terms.T / terms.shape[1])
+    return np.asarray((directions / np.sqrt(np.maximum(strengths, 0.05))) @ directions.T @ terms)
+
+
+def _predictability(codes: Array, other: Array) -> float:
+    """How much likelier two rows of one level are to share their level of `other`, on a scale from 0 to 1."""
+
+    def matching_pairs(labels: Array) -> float:
+        counts = np.unique(labels, return_counts=True)[1]
+        return float(counts @ (counts - 1.0))
+
+    chance = matching_pairs(other) / (len(other) * (len(other) - 1))
+    observed = matching_pairs(codes * (other.max() + 1) + other) / max(matching_pairs(codes), 1)
+    return (observed - chance) / max(1 - chance, 1e-9)

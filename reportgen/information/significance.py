@@ -1,0 +1,110 @@
+"""How large a fall in deviance is, given how much of it chance alone would give."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import sparse, special
+
+from reportgen.arrays import Array
+
+# A 95% interval that spends most of its 5% on the upper end, which is the one that clears a feature.
+LOWER_TAIL, UPPER_TAIL = 0.005, 0.045
+POWER = 0.8
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """Without an effect, `value` has this `mean` and twice this `spread` as variance. It is read as a scaled χ²."""
+
+    value: float = 0.0
+    mean: float = 0.0
+    spread: float = 0.0
+    unit: float = 0.0  # what one full degree of freedom adds by chance, if rows are independent
+
+    def __add__(self, other: "Statistic") -> "Statistic":
+        return Statistic(
+            self.value + other.value, self.mean + other.mean, self.spread + other.spread, max(self.unit, other.unit)
+        )
+
+    @property
+    def empty(self) -> bool:
+        return self.mean <= 1e-12 or self.spread <= 1e-24
+
+    @property
+    def scale(self) -> float:
+        return self.spread / self.mean
+
+    @property
+    def degrees(self) -> float:
+        return self.mean**2 / self.spread
+
+    @property
+    def gain(self) -> float:
+        return self.value - self.mean
+
+    @property
+    def p_value(self) -> float:
+        if self.empty:
+            return 1.0
+        # Next to an exact copy there is almost nothing left to test, and rounding must not pass for an effect.
+        return float(special.chdtrc(max(self.degrees, 1), max(self.value, 0) / max(self.scale, self.unit)))
+
+    def bounds(self) -> tuple[float, float]:
+        if self.empty:
+            return 0.0, max(self.value, 0.0)
+        observed = max(self.value / self.scale, 0)
+        low, high = (_noncentrality(observed, self.degrees, level) for level in (1 - LOWER_TAIL, UPPER_TAIL))
+        return low * self.scale, high * self.scale
+
+    def detectable(self, alpha: float) -> float:
+        """The smallest true gain that would usually be significant at this level."""
+        return 0.0 if self.empty else _detectable(round(max(self.degrees, 1), 1), alpha) * self.scale
+
+
+def _noncentrality(observed: float, degrees: float, level: float) -> float:
+    if special.chdtr(degrees, observed) <= level:
+        return 0.0
+    if observed > 1e4:
+        return float(observed - degrees - special.ndtri(level) * np.sqrt(4 * observed - 2 * degrees))
+    return float(special.chndtrinc(observed, degrees, level))
+
+
+@lru_cache(4096)
+def _detectable(degrees: float, alpha: float) -> float:
+    return _noncentrality(float(special.chdtri(degrees, alpha)), degrees, 1 - POWER)
+
+
+def level_test(bins: Array, residual: Array, variance: Array, units: Array) -> Statistic:
+    """Whether residuals agree within the levels of `bins`, counting only pairs of rows from different units.
+
+    Residuals and variances are already weighted. A level that one unit has to itself shows nothing.
+    """
+    size = np.maximum(np.bincount(bins, variance), 1e-12)
+    scores = residual / np.sqrt(size[bins])
+    if units.max() + 1 == len(units):
+        cell_level, cell_scores, between_levels = bins, scores, 0.0
+    else:
+        cells = sparse.csr_array((scores, (units, bins)))
+        cell_level, cell_scores = cells.indices, cells.data
+        between_levels = _between_levels(cells)
+    shared = np.bincount(cell_level, minlength=len(size)) > 1
+    own = np.bincount(cell_level, cell_scores**2, len(size))[shared]
+    fourth = np.bincount(cell_level, cell_scores**4, len(size))[shared]
+    # With rare events most levels hold none, and their squared residuals alone understate the spread.
+    dispersion = float(residual @ residual / variance.sum())
+    pairs = 1 - 1 / np.bincount(cell_level, minlength=len(size))[shared]
+    spread = max(float((own**2 - fourth).sum()) + between_levels, dispersion**2 * float(pairs.sum()))
+    value = float((np.bincount(bins, scores)[shared] ** 2).sum())
+    return Statistic(value, float(own.sum()), spread, dispersion)
+
+
+def _between_levels(cells: sparse.csr_array) -> float:
+    """The spread that comes from units which span several levels."""
+    if (np.diff(cells.indptr) ** 2.0).sum() > 2e7:
+        products = (cells @ cells.T).power(2).sum()
+    else:
+        products = (cells.T @ cells).power(2).sum()
+    squares = cells.power(2)
+    within_units, within_levels = (squares.sum(axis=1) ** 2).sum(), (squares.sum(axis=0) ** 2).sum()
+    return max(float(products - within_units - within_levels + squares.power(2).sum()), 0.0)

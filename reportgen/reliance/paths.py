@@ -1,0 +1,102 @@
+"""Ways to get a model's outputs for shuffled rows, from the quickest that the model allows to the one that always works."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from reportgen.arrays import Array, take_rows
+from reportgen.inputs.adapters.base import Adapter, Link
+from reportgen.inputs.model import Model
+from reportgen.reliance.lineage import trace
+from reportgen.reliance.tree_path import TreePath
+
+BATCH_CELLS = 2_000_000
+BATCH_ROWS = 60_000
+MOST_DENSE_CELLS = 200_000_000
+
+
+class Path(Protocol):
+    def baseline(self) -> Array: ...
+
+    def shuffled(self, blocks: Sequence[Array], donors: Array) -> Iterator[Array]:
+        """For each block of columns, the outputs (repeats, rows, outputs) with its values taken from `donors`."""
+
+
+class BatchPath:
+    """Several shuffles in each call of `predict`."""
+
+    def __init__(self, predict: Callable[[Any], Array], table: Any) -> None:
+        self.predict, self.table = predict, table.tocsr() if sparse.issparse(table) else table
+
+    def baseline(self) -> Array:
+        return self.predict(self.table.copy())  # a step may write into its input
+
+    def shuffled(self, blocks: Sequence[Array], donors: Array) -> Iterator[Array]:
+        n_rows, n_columns = self.table.shape
+        cells = self.table.nnz + 1 if sparse.issparse(self.table) else n_rows * n_columns
+        affordable = max(1, min(BATCH_CELLS // cells, BATCH_ROWS // n_rows))
+        copies = max(n for n in range(1, affordable + 1) if len(donors) % n == 0)
+        tiled = take_rows(self.table, np.tile(np.arange(n_rows), copies))
+        for columns in blocks:
+            outputs = [
+                self.predict(self._with_donors(tiled, columns, rows)) for rows in donors.reshape(-1, copies * n_rows)
+            ]
+            yield np.concatenate(outputs).reshape(*donors.shape, -1)
+
+    def _with_donors(self, tiled: Any, columns: Array, rows: Array) -> Any:
+        if sparse.issparse(tiled):
+            moved = np.isin(np.arange(tiled.shape[1]), columns).astype(tiled.dtype)
+            mixed = (tiled @ sparse.diags(1 - moved) + (self.table @ sparse.diags(moved))[rows]).tocsr()
+            mixed.sort_indices()
+            return mixed
+        mixed = tiled.copy()
+        if hasattr(tiled, "iloc"):
+            for column in columns:
+                mixed.isetitem(int(column), take_rows(self.table.iloc[:, column], rows))
+        else:
+            mixed[:, columns] = self.table[:, columns][rows]
+        return mixed
+
+
+class LinearPath:
+    """A shuffle only swaps one part of a sum."""
+
+    def __init__(self, final: Adapter, coefficients: Array, link: Link, prepared: Any) -> None:
+        self.coefficients, self.link = coefficients, link
+        self.matrix = prepared.tocsc() if sparse.issparse(prepared) else np.asarray(prepared, dtype=float)
+        self.raw = np.asarray(self.matrix @ coefficients) + final.estimator.intercept_
+
+    def baseline(self) -> Array:
+        return self.link(self.raw)
+
+    def shuffled(self, blocks: Sequence[Array], donors: Array) -> Iterator[Array]:
+        for columns in blocks:
+            part = np.asarray(self.matrix[:, columns] @ self.coefficients[columns])
+            raw = part.take(donors, axis=0)
+            raw -= part
+            raw += self.raw
+            yield self.link(raw)
+
+
+def shortcuts(model: Model, X: pd.DataFrame) -> Iterator[tuple[Path, Array]]:
+    """Each shortcut that may apply, with the input behind each of its columns. The caller has to verify it."""
+    prepared = model.prepare(X.copy() if model.steps else X)
+    owners = trace(model, X, prepared)
+    if owners is None:
+        return
+    if model.response != "label":
+        path: Path | None = None
+        # An adapter reads a library's insides; whatever it cannot read is left to the next path.
+        with suppress(Exception):
+            if linear := model.final.linear():
+                path = LinearPath(model.final, *linear, prepared)
+            elif np.prod(prepared.shape) <= MOST_DENSE_CELLS and (ensemble := model.final.ensemble()):
+                path = TreePath(model.final, ensemble, prepared)
+        if path:
+            yield path, owners
+    if model.steps:
+        yield BatchPath(model.finish, prepared), owners

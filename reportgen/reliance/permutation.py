@@ -1,0 +1,115 @@
+"""Permutation importance of blocks of columns. A single feature is a block of one."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.errors import InputError
+from reportgen.inputs.model import Model
+from reportgen.inputs.problem import Rows
+from reportgen.parallel import Workers
+from reportgen.reliance.lineage import gathered
+from reportgen.reliance.paths import BatchPath, Path, shortcuts
+from reportgen.reliance.scoring import Estimate, Scorer
+from reportgen.sampling import stream
+
+CHECKED_ROWS = 600
+# Past this, starting worker processes pays: Python code in a model's `predict` keeps threads waiting.
+SECONDS_FOR_PROCESSES = 4.0
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    falls: dict[str, Estimate]
+    by_class: Array | None
+    checked_rows: Array
+    checked_outputs: Array  # of the first repeat
+
+
+@dataclass(frozen=True)
+class Permuted:
+    scorer: Scorer
+    blocks: list[Shuffled]
+    path: str
+
+
+def draw_donors(weight: Array, repeats: int, seed: int) -> Array:
+    """For each repeat, the row that lends its values to each row. Heavier rows lend more often."""
+    rng = stream(seed, "shuffles")
+    lenders = np.arange(len(weight))
+    if np.ptp(weight):
+        lenders = np.searchsorted(np.cumsum(weight), (lenders + 0.5) * weight.mean()).clip(max=len(weight) - 1)
+    return np.array([rng.permutation(lenders) for _ in range(repeats)])
+
+
+def permute(
+    model: Model,
+    rows: Rows,
+    blocks: Sequence[Sequence[str]],
+    scores: Sequence[str],
+    donors: Array,
+    workers: Workers,
+    *,
+    by_class: bool = False,
+    label: str = "",
+    use_shortcuts: bool = True,
+) -> Permuted:
+    position = {name: i for i, name in enumerate(rows.X.columns)}
+    inputs = [np.array([position[name] for name in block]) for block in blocks]
+
+    def along(path: Path, columns: list[Array]) -> Permuted:
+        started = time.perf_counter()
+        baseline = path.baseline()
+        # The clock decides only where the work runs, never how much of it is done.
+        slow = (time.perf_counter() - started) * len(donors) * len(columns) > SECONDS_FOR_PROCESSES
+        batched = isinstance(path, BatchPath)
+        scorer = Scorer(model, rows, baseline, scores)
+        n_tasks = min(len(columns), workers.count * (4 if batched and slow else 1))
+        tasks = [[(i, columns[i]) for i in range(first, len(columns), n_tasks)] for first in range(n_tasks)]
+        shared = path, scorer, donors, by_class, max(4, CHECKED_ROWS // len(columns))
+        if workers.on_cluster:
+            parts = workers.spread(_shuffle_blocks, tasks, *shared, label=label)
+        else:
+            processes = batched and slow and bool(model.steps or model.final.library is None)
+            parts = workers.map(
+                _shuffle_blocks, tasks, *shared, label=label, backend="loky" if processes else "threading"
+            )
+        return Permuted(scorer, [parts[i % n_tasks][i // n_tasks] for i in range(len(columns))], type(path).__name__)
+
+    for path, owners in shortcuts(model, rows.X) if use_shortcuts else ():
+        with suppress(InputError, ValueError, IndexError):
+            found = along(path, [np.flatnonzero(np.isin(owners, columns)) for columns in inputs])
+            if _agrees_with_model(model, rows, inputs, donors[0], found):
+                return found
+    return along(BatchPath(model.predict, rows.X), inputs)
+
+
+def _shuffle_blocks(
+    path: Path, scorer: Scorer, donors: Array, by_class: bool, n_checked: int, task: list[tuple[int, Array]]
+) -> list[Shuffled]:
+    results = []
+    for (number, _), outputs in zip(task, path.shuffled([columns for _, columns in task], donors), strict=True):
+        # Rows that differ from block to block, and the one that moved most.
+        moved_most = np.abs(outputs[0, :, 0] - scorer.baseline[:, 0]).argmax()
+        checked = np.append((number * n_checked + np.arange(n_checked)) * 7919 % outputs.shape[1], moved_most)
+        per_class = scorer.falls_by_class(outputs) if by_class else None
+        results.append(Shuffled(scorer.falls(outputs, donors), per_class, checked, outputs[0, checked]))
+    return results
+
+
+def _agrees_with_model(model: Model, rows: Rows, inputs: list[Array], donor: Array, found: Permuted) -> bool:
+    checked = np.concatenate([block.checked_rows for block in found.blocks])
+    plain = checked[:100]
+    sources, start = np.tile(np.append(checked, plain), (rows.X.shape[1], 1)), 0
+    for columns, block in zip(inputs, found.blocks, strict=True):
+        sources[columns, start : start + len(block.checked_rows)] = donor[block.checked_rows]
+        start += len(block.checked_rows)
+    expected = model.predict(gathered(rows.X, sources))
+    ours = np.concatenate([*(block.checked_outputs for block in found.blocks), found.scorer.baseline[plain]])
+    # Some libraries add up their trees in single precision.
+    tolerance = 1e-4 * expected.std() + 1e-5 * np.abs(expected).max()
+    return expected.shape == ours.shape and bool(np.abs(expected - ours).max() <= tolerance)

@@ -1,0 +1,188 @@
+"""The Python interface."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reportgen.errors import InputError, listed
+from reportgen.inputs.building import build_problem, build_rows
+from reportgen.inputs.content_hash import content_sha256
+from reportgen.inputs.hashes import model_sha256
+from reportgen.inputs.matching import Given, Matched, match
+from reportgen.inputs.problem import Problem
+from reportgen.inputs.table import Table
+from reportgen.options import MIN_HELD_OUT_ROWS, Settings
+from reportgen.parallel import Workers, single_threaded
+from reportgen.reliance.permutation import draw_donors, permute
+from reportgen.reliance.scoring import as_scored, check_scoring, smooth_loss
+from reportgen.report.document import Report
+
+
+def diagnose(
+    model: Any,
+    X: Any,
+    y: Any,
+    X_train: Any = None,
+    y_train: Any = None,
+    held_out: bool = False,
+    entity: Any = None,
+    entity_train: Any = None,
+    seed: int = 0,
+    *,
+    time: Any = None,
+    time_train: Any = None,
+    weight: Any = None,
+    weight_train: Any = None,
+    classes: Sequence[Any] | None = None,
+    margin: float = 0.01,
+    scoring: str | None = None,
+    groups: Mapping[str, Sequence[str]] | None = None,
+    group_threshold: float = 0.5,
+    effort: str = "standard",
+    n_jobs: int = -1,
+    scheduler: str | None = None,
+    progress: bool = True,
+    title: str | None = None,
+    author: str | None = None,
+    logo: str | Path | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> Report:
+    """Run every diagnostic on a fitted model and give each feature its verdict.
+
+    With `X_train` and `y_train`, X is the held-out set; `held_out=True` vouches for it without them. With neither,
+    X may be what the model was trained on, and reliance is measured on cross-fitted copies.
+    `y`, `entity`, `time` and `weight` each take one value a row, or the name of a column of X.
+    `docs/usage.md` explains the other options. Bad input raises `reportgen.InputError`.
+    """
+    settings = Settings(
+        seed,
+        margin,
+        scoring,
+        group_threshold,
+        groups or {},
+        effort,
+        n_jobs,
+        scheduler,
+        progress,
+        title,
+        author,
+        logo,
+        labels or {},
+    )
+    if y is None:
+        raise InputError("Give the target, y.")
+    roles = {
+        "target": (y, y_train),
+        "entity": (entity, entity_train),
+        "time": (time, time_train),
+        "weight": (weight, weight_train),
+    }
+    tables = [Given.of(X, "X", **{role: own for role, (own, _) in roles.items()})]
+    if X_train is not None:
+        # A column name serves both tables.
+        inherited = {
+            role: own if train is None and isinstance(own, str) else train for role, (own, train) in roles.items()
+        }
+        if inherited["target"] is None:
+            raise InputError("X_train needs its target, y_train.")
+        tables.insert(0, Given.of(X_train, "X_train", **inherited))
+    elif any(train is not None for _, train in roles.values()):
+        raise InputError("y_train and the other values for training rows need X_train.")
+    return run(*prepare(model, tables, held_out, classes, settings), model_sha256(model), from_file=False)
+
+
+def prepare(
+    estimator: Any, tables: list[Given], held_out: bool, classes: Sequence[Any] | None, settings: Settings
+) -> tuple[Problem, dict[str, Any]]:
+    """The validated problem, and the fingerprints of its tables."""
+    if settings.scoring is not None:
+        check_scoring(settings.scoring)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        matched = match(estimator, tables, classes)
+        problem = build_problem(matched, tables, held_out, settings)
+        hashes = [
+            content_sha256([*((given.cells, name) for name in names), given.roles["target"]])
+            for given, names in zip(tables, matched.columns, strict=True)
+        ]
+    return problem, {
+        "data": hashes[-1],
+        "data_file": tables[-1].cells.table.file_sha256,
+        "training": hashes[0] if len(tables) > 1 else None,
+        "columns": [*matched.X.columns, problem.target],
+    }
+
+
+def run(problem: Problem, data_hashes: dict[str, Any], model_hash: str | None, from_file: bool) -> Report:
+    # Imported here so that `permutation_importance` does not wait for the other stages.
+    from reportgen.assembly.summary import Fingerprints
+    from reportgen.pipeline import analyse
+
+    # Refits warn about blanked columns and convergence, over which the user has no say.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return analyse(problem, Fingerprints(model_hash, from_file, **data_hashes))
+
+
+def permutation_importance(
+    model: Any,
+    X: Any,
+    y: Any,
+    groups: Mapping[str, Sequence[Any]] | None = None,
+    scoring: str | None = None,
+    n_repeats: int = 10,
+    seed: int = 0,
+    n_jobs: int | None = -1,
+    *,
+    entity: Any = None,
+    weight: Any = None,
+) -> pd.DataFrame:
+    """How far the score falls when each feature, or each of `groups`, is shuffled.
+
+    `low` and `high` are a 95% interval over the sampling of rows, or of entities. Give rows that the model has not
+    seen. `scoring` takes scikit-learn's scorer names; by default it is the rise in log loss or in squared error.
+    """
+    settings = Settings(seed=seed, n_jobs=1 if n_jobs is None else n_jobs)
+    if n_repeats < 1:
+        raise InputError(f"n_repeats must be 1 or more, not {n_repeats}.")
+    if scoring is not None:
+        check_scoring(scoring)
+    tables = [Given.of(X, "X", target=y, entity=entity, weight=weight)]
+    with single_threaded():
+        matched = match(model, tables)
+        rows, _ = build_rows(matched, tables)
+        if len(rows) < MIN_HELD_OUT_ROWS:
+            raise InputError(f"X has {len(rows)} rows with a target; at least {MIN_HELD_OUT_ROWS} are needed.")
+        blocks = _blocks(matched, groups)
+        name = scoring or smooth_loss(matched.model)
+        subject = as_scored(matched.model, name)
+        donors = draw_donors(rows.weight, n_repeats, seed)
+        found = permute(subject, rows, list(blocks.values()), [name], donors, Workers(settings.n_jobs))
+    falls = [block.falls[name] for block in found.blocks]
+    table = [(fall.value, fall.low, fall.high) for fall in falls]
+    return pd.DataFrame(table, pd.Index(list(blocks), name="feature"), ["importance", "low", "high"])
+
+
+def _blocks(matched: Matched, groups: Mapping[str, Sequence[Any]] | None) -> dict[str, list[str]]:
+    names, table = list(matched.X.columns), Table("X", matched.X)
+    if not groups:
+        return {name: [name] for name in names}
+
+    def column(wanted: Any) -> str:
+        found = table.find(wanted)
+        return found or (
+            names[wanted]
+            if isinstance(wanted, int | np.integer) and wanted < len(names)
+            else table.require(wanted, "feature")
+        )
+
+    if empty := [name for name, members in groups.items() if not len(members)]:
+        raise InputError(f"These groups have no columns: {listed(empty)}.")
+    return {
+        name: [column(one) for one in ([members] if isinstance(members, str) else members)]
+        for name, members in groups.items()
+    }

@@ -1,0 +1,1 @@
+"""Joining the stages' evidence into the parts of a report."""

@@ -1,0 +1,10 @@
+"""The model is no better than a constant, or the data shows no signal at all."""
+
+from reportgen.checks.context import Context, outcome
+from reportgen.report.results import Check
+
+
+def check(context: Context) -> Check:
+    model_has_skill = context.held_out_gain.low > 0 or context.ranks_better_than_chance
+    facts = {"model_has_skill": model_has_skill, "data_has_signal": context.data_has_signal}
+    return outcome("no_skill", not (model_has_skill and context.data_has_signal), serious=True, facts=facts)

@@ -1,0 +1,1 @@
+"""Reports as pages and files. Nothing here decides anything."""

@@ -1,5 +1,6 @@
 """The Python interface."""
 
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -45,7 +46,7 @@ def diagnose(
     effort: str = "standard",
     n_jobs: int = -1,
     scheduler: str | None = None,
-    progress: bool = True,
+    progress: bool | None = None,
     title: str | None = None,
     author: str | None = None,
     logo: str | Path | None = None,
@@ -58,6 +59,8 @@ def diagnose(
     `y`, `entity`, `time` and `weight` each take one value a row, or the name of a column of X.
     `docs/usage.md` explains the other options. Bad input raises `reportgen.InputError`.
     """
+    if progress is None:
+        progress = sys.stderr.isatty() or "ipykernel" in sys.modules
     settings = Settings(
         seed,
         margin,

@@ -18,6 +18,7 @@ from reportgen.reliance.held_out import measure_reliance
 from reportgen.reliance.retraining import Retrained, retrain
 from reportgen.reliance.splits import scored_rows
 from reportgen.report.document import Report
+from reportgen.report.logo import logo_uri
 from reportgen.report.results import Group, GroupRefits, Shap
 
 Result = TypeVar("Result")
@@ -38,7 +39,7 @@ class Skips(dict[str, str]):
 
 def analyse(problem: Problem, fingerprints: summary.Fingerprints) -> Report:
     settings = problem.settings
-    created, logo = summary.creation_time(), summary.logo_uri(settings.logo)
+    created, logo = summary.creation_time(), logo_uri(settings.logo)
     with connect(settings.scheduler) as cluster, single_threaded():
         workers = Workers(settings.n_jobs, settings.progress, on_cluster=cluster is not None)
         information = study_information(problem, workers)
@@ -116,6 +117,7 @@ def _group(findings: Findings, number: int, shap: ShapSummary | None, refits: Gr
     return Group(
         name=findings.group_names[number],
         members=[findings.problem.variables[v].name for v in grouping.members],
+        lead=findings.problem.variables[findings.best_member(grouping.members)].name,
         declared=grouping.name is not None,
         sensitive_to_threshold=grouping.sensitive,
         holds_information=findings.holds_information(number),

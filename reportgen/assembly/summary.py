@@ -1,12 +1,10 @@
 """The report's account of the study as a whole: rows, scores, correlations, sampling and provenance."""
 
-import base64
 import os
 import platform
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
-from pathlib import Path
 
 import numpy as np
 
@@ -17,8 +15,6 @@ from reportgen.reliance.splits import Split, thinned
 from reportgen.report.results import Correlation, Fact, Note, Provenance, Scores, Study
 
 MOST_CORRELATED = 100
-LOGO_TYPES = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml"}
-MOST_LOGO_BYTES = 500_000
 LIBRARIES = ("feature-reportgen", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
 
 
@@ -129,12 +125,3 @@ def creation_time() -> str:
     except (ValueError, OverflowError, OSError) as error:
         raise InputError(f"SOURCE_DATE_EPOCH must be a whole number of seconds, not {epoch!r}.") from error
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def logo_uri(logo: Path | str | None) -> str | None:
-    if logo is None:
-        return None
-    path = Path(logo)
-    if path.suffix.lower() not in LOGO_TYPES or not path.is_file() or path.stat().st_size > MOST_LOGO_BYTES:
-        raise InputError(f"The logo {path} must be a PNG, JPEG or SVG file of at most {MOST_LOGO_BYTES // 1000} KB.")
-    return f"data:image/{LOGO_TYPES[path.suffix.lower()]};base64,{base64.b64encode(path.read_bytes()).decode()}"

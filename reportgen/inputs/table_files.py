@@ -24,6 +24,10 @@ CHUNK_CELLS = 200_000
 Line = tuple[int, list[str]]
 
 
+class NoHeader(InputError):
+    """No line of the file holds any of the names that are wanted."""
+
+
 def read_table(path: Path, wanted: Collection[object], reading: Reading) -> Table:
     suffix = path.name.lower().removesuffix(".gz").rpartition(".")[2]
     if suffix not in READERS:
@@ -131,7 +135,7 @@ def _find_header(source: str, readings: dict[str, list[list[str]]], keys: set[st
         raise InputError(f"{source} is empty.")
     best = max(scores, key=lambda place: scores[place])
     if not scores[best][0]:
-        raise InputError(
+        raise NoHeader(
             f"{source} has no header line with the columns {listed(sorted(keys))}. "
             "Check --target, that the file has a header, and its --encoding."
         )

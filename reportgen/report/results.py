@@ -119,6 +119,7 @@ class GroupRefits(Frozen):
 class Group(Frozen):
     name: str
     members: list[str]
+    lead: str  # the member to keep, if only one is kept
     declared: bool
     sensitive_to_threshold: bool
     holds_information: bool

@@ -1,0 +1,133 @@
+"""What each command does, once its options are known to be sound. Heavy libraries load only as they are needed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from reportgen.options import Reading, Settings
+from reportgen.render.outputs import Outputs
+
+if TYPE_CHECKING:
+    from reportgen.inputs.matching import Given
+    from reportgen.report.document import Report
+
+
+def run(
+    model_path: Path,
+    table_paths: Sequence[Path],
+    roles: dict[str, str | None],
+    held_out: bool,
+    classes: Sequence[str] | None,
+    loading: dict[str, Any],
+    reading: Reading,
+    settings: Settings,
+) -> "Report":
+    from reportgen.inputs.columns import signature
+    from reportgen.inputs.hashes import file_sha256
+    from reportgen.inputs.matching import Given, check_is_model
+    from reportgen.inputs.model_files import Loading, load_model
+    from reportgen.inputs.table_files import read_table
+
+    model = load_model(model_path, Loading(**loading))
+    check_is_model(model)
+    wanted = [*(signature(model).names or ()), *filter(None, roles.values())]
+    tables = [Given.of(read_table(path, wanted, reading), path.name, **roles) for path in table_paths]
+    return _analysed(model, tables, held_out, classes, settings, file_sha256(model_path))
+
+
+def demo(settings: Settings) -> "Report":
+    from reportgen.demo import TARGET, churn_case
+    from reportgen.inputs.matching import Given
+
+    forest, *frames = churn_case(settings.seed)
+    return _analysed(forest, [Given.of(frame, "demo", target=TARGET) for frame in frames], False, None, settings, None)
+
+
+def _analysed(
+    model: Any,
+    tables: list["Given"],
+    held_out: bool,
+    classes: Sequence[str] | None,
+    settings: Settings,
+    file_hash: str | None,
+) -> "Report":
+    from reportgen import api
+    from reportgen.inputs.hashes import model_sha256
+    from reportgen.render.templating import input_notes
+
+    problem, hashes = api.prepare(model, tables, held_out, classes, settings)
+    tables.clear()  # the tables as read may be as large again as the problem
+    click.echo(input_notes(problem.notes, len(problem.rows), len(problem.variables)), err=True, nl=False)
+    return api.run(problem, hashes, file_hash or model_sha256(model), from_file=file_hash is not None)
+
+
+def restyled(path: Path, settings: Settings) -> "Report":
+    from reportgen.report.logo import logo_uri
+    from reportgen.report.storage import load
+
+    report = load(path)
+    changes = {"title": settings.title, "author": settings.author, "logo": logo_uri(settings.logo)}
+    labels = report.labels | dict(settings.labels)
+    return report.model_copy(update={name: value for name, value in changes.items() if value} | {"labels": labels})
+
+
+def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
+    """Write the report and print its verdicts. Returns whether the requested checks held."""
+    from reportgen.render.templating import Writer
+
+    writer = Writer(report, outputs.templates)
+    failed = [check.code for check in writer.view.flagged if check.code in fail_on]
+    summary = writer.render("terminal.j2", "text", failed=failed)
+    outputs.write(report)
+    click.echo(summary, nl=False)
+    _say_written(outputs)
+    return not failed
+
+
+def compare(old: Path, new: Path, outputs: Outputs) -> None:
+    from reportgen.render.templating import Writer
+    from reportgen.report import comparison, storage
+
+    changes = comparison.compare(storage.load(old), storage.load(new))
+    outputs.write(changes)
+    click.echo(Writer(changes, outputs.templates).render("comparison.md.j2", "text"), nl=False)
+    _say_written(outputs)
+
+
+def _say_written(outputs: Outputs) -> None:
+    click.echo("Wrote " + ", ".join(str(path) for path in (*outputs.documents, outputs.charts) if path), err=True)
+
+
+def verify(report_path: Path, model_path: Path, data_path: Path, train_path: Path | None, reading: Reading) -> bool:
+    """The model is only hashed, never loaded."""
+    from reportgen.inputs.hashes import file_sha256
+    from reportgen.render.templating import Writer
+    from reportgen.report.storage import load
+
+    report = load(report_path)
+    recorded = report.provenance
+    same_file = file_sha256(data_path) == recorded.data_file_sha256
+    results = {
+        "model": file_sha256(model_path) == recorded.model_sha256,
+        "data": same_file or _table_hash(data_path, recorded.hashed_columns, reading) == recorded.data_sha256,
+    }
+    if train_path:
+        found = _table_hash(train_path, recorded.hashed_columns, reading)
+        results["training"] = found is not None and found == recorded.training_sha256
+    click.echo(Writer(report).render("verification.j2", "text", results=results), nl=False)
+    return all(results.values())
+
+
+def _table_hash(path: Path, columns: list[str], reading: Reading) -> str | None:
+    from reportgen.inputs.cells import Cells
+    from reportgen.inputs.content_hash import content_sha256
+    from reportgen.inputs.table_files import NoHeader, read_table
+
+    try:
+        cells = Cells(read_table(path, columns, reading))
+    except NoHeader:
+        return None
+    found = [name for name in map(cells.table.find, columns) if name is not None]
+    return content_sha256((cells, name) for name in found) if len(found) == len(columns) else None

@@ -1,0 +1,166 @@
+"""One layout for every ranking: a labelled line for each feature, in one or two panels."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+
+from reportgen.render.formats import printable
+from reportgen.render.svg import INK, MUTED
+
+COLOURS = {
+    "matters": "#1d4f8c",
+    "group": "#1d4f8c",
+    "absorbed": "#0b7268",
+    "small": "#9a5600",
+    "open": "#9a5600",
+    "no_effect": "#5d6975",
+}
+SYMBOLS = {"matters": "circle", "group": "circle", "absorbed": "diamond", "no_effect": "square"}
+WIDE, NARROW = 660, 330
+LABEL_WIDTH, TAG_WIDTH, GAP = 150, 150, 24
+
+
+@dataclass(frozen=True)
+class Bar:
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    case: str
+    bars: Sequence[Bar] = ()  # one a panel
+    tag: str = ""
+    indented: bool = False
+
+
+@dataclass(frozen=True)
+class Panel:
+    axis: str
+    in_percent: bool
+    title: str = ""
+    noise: float | None = None
+    noise_label: str = ""
+
+
+def layer(rows: list[dict[str, Any]]) -> Any:
+    # Fixed field names: users' text is only ever a value that is drawn.
+    return alt.Chart({"values": rows})
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since long names often differ only at their ends."""
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
+
+
+def bar_chart(lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, shared_scale: bool = False) -> Any:
+    """On a narrow screen each label sits above its bar."""
+    step = 36 if narrow else 20
+    room = NARROW if narrow else WIDE - LABEL_WIDTH - TAG_WIDTH
+    width = (room - GAP * (len(panels) - 1)) // len(panels)
+    y = alt.Y("y:Q", scale=None)
+    drawn = []
+    for number, panel in enumerate(panels):
+        domain = _domain(lines, panels, range(len(panels)) if shared_scale else [number])
+        layers = _panel_layers(lines, number, panel, domain, width, step, narrow)
+        if number == 0:
+            layers += _labels(lines, y, step, narrow)
+        if number == len(panels) - 1:
+            layers += _tags(lines, y, width, step, narrow)
+        title = (
+            {"title": alt.Title(panel.title, offset=18 if any(p.noise for p in panels) else 6)} if panel.title else {}
+        )
+        drawn.append(alt.layer(*layers, width=width, height=step * len(lines) + 2, **title))
+    return alt.hconcat(*drawn, spacing=GAP, bounds="flush")
+
+
+def _domain(lines: Sequence[Line], panels: Sequence[Panel], numbers: Sequence[int]) -> list[float]:
+    bars = [line.bars[number] for line in lines if line.bars for number in numbers]
+    values = [0.0, *(v for bar in bars for v in (bar.value, bar.low, bar.high) if v is not None)]
+    values += [panels[number].noise or 0.0 for number in numbers]
+    reach = max(values) - min(values) or 0.01
+    return [min(values) - 0.015 * reach, min(values) + 1.03 * reach]
+
+
+def _panel_layers(
+    lines: Sequence[Line], number: int, panel: Panel, domain: list[float], width: int, step: int, narrow: bool
+) -> list[Any]:
+    rows = [
+        {"y": step * (i + 1) - 10, "colour": COLOURS[line.case], "faint": 0.55 if line.indented else 0.9, "zero": 0}
+        | vars(line.bars[number])
+        for i, line in enumerate(lines)
+        if line.bars
+    ]
+    title = textwrap.wrap(panel.axis, int(width / 5.3))
+    axis = alt.Axis(
+        title=title, format="~%" if panel.in_percent else "~g", tickCount=max(2, width // 70), grid=not narrow
+    )
+
+    def x(field: str) -> Any:
+        return alt.X(f"{field}:Q", scale=alt.Scale(domain=domain, nice=False, zero=False), axis=axis)
+
+    y, colour = alt.Y("y:Q", scale=None), alt.Color("colour:N", scale=None)
+    sized, ranged = [r for r in rows if r["value"] is not None], [r for r in rows if r["low"] is not None]
+    layers = [
+        layer(sized)
+        .mark_rule(strokeWidth=11)
+        .encode(x("zero"), y, colour, alt.Opacity("faint:Q", scale=None), x2="value:Q")
+    ]
+    if sized:
+        layers.append(layer(ranged).mark_rule(strokeWidth=1.4, color=INK).encode(x("low"), y, x2="high:Q"))
+    else:
+        layers.append(
+            layer(ranged).mark_rule(strokeWidth=8, strokeCap="round").encode(x("low"), y, colour, x2="high:Q")
+        )
+    layers.append(layer([{"zero": 0}]).mark_rule(color=MUTED, opacity=0.35 if narrow else 0.8).encode(x("zero")))
+    if panel.noise:
+        noise = layer([{"at": panel.noise, "text": panel.noise_label}])
+        on_left = panel.noise < sum(domain) / 2
+        layers.append(noise.mark_rule(color="#b3261e", strokeDash=[4, 3], opacity=0.6 if narrow else 1).encode(x("at")))
+        text = noise.mark_text(color="#b3261e", fontSize=12, align="left" if on_left else "right", baseline="bottom")
+        layers.append(text.encode(x("at"), y=alt.value(-2), text="text:N"))
+    return layers
+
+
+def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool) -> list[Any]:
+    layers = []
+    for bold in (False, True):
+        rows = [
+            {
+                "y": step * (i + 1) - (25 if narrow else 10),
+                "x": (6 if narrow else -LABEL_WIDTH) + 12 * line.indented,
+                "text": shortened(printable(line.label), 23 if line.indented else 25),
+                "colour": INK if line.bars else MUTED,
+            }
+            for i, line in enumerate(lines)
+            if (line.case == "group") == bold
+        ]
+        text = layer(rows).mark_text(align="left", fontWeight=600 if bold else 400, limit=LABEL_WIDTH + 4)
+        layers.append(text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None), text="text:N"))
+    return layers
+
+
+def _tags(lines: Sequence[Line], y: Any, width: int, step: int, narrow: bool) -> list[Any]:
+    rows = [
+        {
+            "y": step * (i + 1) - (25 if narrow else 10),
+            "text": line.tag,
+            "colour": COLOURS[line.case],
+            "fill": "white" if line.case in ("open", "no_effect") else COLOURS[line.case],
+            "symbol": SYMBOLS.get(line.case, "triangle-up"),
+        }
+        for i, line in enumerate(lines)
+        if line.tag
+    ]
+    symbol_x, text_x = (width - 4, width - 14) if narrow else (width + 16, width + 26)
+    marks = alt.Shape("symbol:N", scale=None), alt.Fill("fill:N", scale=None), alt.Stroke("colour:N", scale=None)
+    text = layer(rows).mark_text(align="right" if narrow else "left", fontSize=12.5)
+    return [
+        layer(rows).mark_point(size=55, opacity=1, strokeWidth=1.4).encode(y, *marks, x=alt.value(symbol_x)),
+        text.encode(y, alt.Color("colour:N", scale=None), x=alt.value(text_x), text="text:N"),
+    ]

@@ -1,0 +1,66 @@
+"""Numbers and users' text as the reader sees them."""
+
+import math
+import re
+
+# What XML forbids, with line breaks and the marks that reorder text.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
+MARKDOWN_MARK = re.compile(r"[\\`*\[\]|#~!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
+
+
+def printable(text: object) -> str:
+    return UNPRINTABLE.sub(" ", str(text))
+
+
+def markdown_text(text: object) -> str:
+    escaped = MARKDOWN_MARK.sub(r"\\\g<0>", printable(text))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def percent(value: float, round_up: bool = False) -> str:
+    """Rounding never shows a false 0 or 100."""
+    points = 100 * abs(value)
+    if round_up:
+        points = max(math.ceil(points * 10 - 1e-9) / 10, 0.1) if points < 9.9 else math.ceil(points - 1e-9)
+    if 0 < points < 0.05:
+        return "<0.1%" if value > 0 else "0.0%"
+    if 99.5 <= points < 100 and value > 0:
+        return ">99%"
+    digits = 1 if 0 < points < 9.95 else 0
+    return f"{'−' if value < 0 else ''}{points:,.{digits}f}%"
+
+
+def at_most(value: float) -> str:
+    return percent(value, round_up=True)
+
+
+def round_percent(value: float) -> str:
+    """For a setting, which is exact."""
+    return f"{100 * value:.4g}%"
+
+
+def figure(value: float, digits: int = 3) -> str:
+    if value == 0:
+        return "0"
+    magnitude = math.floor(math.log10(abs(value)))
+    if not -6 < magnitude < 13:
+        return f"{value:.{digits - 1}e}".replace("-", "−")
+    decimals = digits - 1 - magnitude
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}".replace("-", "−")
+
+
+def fixed(value: float, decimals: int = 2) -> str:
+    while decimals < 4 and abs(value) < 1 <= abs(round(value, decimals)):
+        decimals += 1
+    return f"{round(value, decimals) + 0.0:,.{decimals}f}".replace("-", "−")
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def score(value: float, metric: str) -> str:
+    if "accuracy" in metric:
+        return ">99.9%" if 0.9995 <= value < 1 else f"{100 * value:.1f}%"
+    unbounded = "loss" in metric or "error" in metric or metric.startswith("neg_")
+    return figure(value) if unbounded else fixed(value, 3)

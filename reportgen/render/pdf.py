@@ -1,0 +1,41 @@
+"""PDF/A-3 from the same templates, with the JSON attached."""
+
+import contextlib
+import io
+import logging
+from datetime import datetime
+from typing import Any
+
+from reportgen.errors import InputError
+from reportgen.render.html import page
+from reportgen.render.templating import Writer
+from reportgen.report.document import Report
+
+
+def load_weasyprint() -> Any:
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # where it prints its own advice
+            import weasyprint
+    except (OSError, ImportError) as error:
+        raise InputError(
+            "PDF output needs the Pango library. Install it (Debian or Ubuntu: apt install libpango-1.0-0 "
+            "libpangoft2-1.0-0 libharfbuzz-subset0; macOS: brew install pango), or write .html instead."
+        ) from error
+    logging.getLogger("fontTools").setLevel(logging.ERROR)
+    return weasyprint
+
+
+def pdf(writer: Writer, template: str, attach: bool = True) -> bytes:
+    weasyprint, document = load_weasyprint(), writer.document
+    from weasyprint.urls import FatalURLFetchingError, URLFetcher
+
+    created = datetime.fromisoformat((document.provenance if isinstance(document, Report) else document.new).created)
+    data = weasyprint.Attachment(
+        string=document.model_dump_json(), name="report.json", created=created, modified=created, relationship="Data"
+    )
+    fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    try:
+        html = weasyprint.HTML(string=page(writer, template, for_print=True), url_fetcher=fetcher)
+        return bytes(html.write_pdf(pdf_variant="pdf/a-3b", attachments=[data] if attach else [], pdf_tags=True))
+    except FatalURLFetchingError as error:
+        raise InputError("A template or the logo refers to an outside file. Embed it as a data: URI.") from error

@@ -1,0 +1,65 @@
+"""From an Altair chart to compact, self-contained SVG."""
+
+import re
+from functools import cache
+from html import escape
+from typing import Any
+
+import vl_convert
+
+from reportgen.render import fonts
+from reportgen.render.formats import printable
+
+INK, MUTED, RULE = "#1c2733", "#566370", "#d9dee3"
+CONFIG = {
+    "font": fonts.FAMILY,
+    "aria": False,
+    "view": {"stroke": None},
+    "text": {"fontSize": 13, "color": INK},
+    "axis": {
+        "labelFontSize": 12,
+        "labelColor": MUTED,
+        "titleFontSize": 12,
+        "titleFontWeight": 400,
+        "titleColor": MUTED,
+        "titlePadding": 6,
+        "gridColor": "#e9edf0",
+        "domain": False,
+        "ticks": False,
+        "labelPadding": 5,
+        "labelOverlap": True,
+    },
+    "title": {"fontSize": 13, "fontWeight": 600, "color": INK, "anchor": "start", "frame": "group"},
+}
+UNUSED = re.compile(
+    r' (?:class|role|aria-[a-z]+|pointer-events|stroke-miterlimit|xmlns:xlink|version)="[^"<>]*"| opacity="1"'
+    r'| transform="translate\(0,0\)"'
+)
+EMPTY = re.compile(r'<path (?:d="M0,0h[\d.]+v[\d.]+h-[\d.]+Z"|d="" display="none")/>|<g/>')
+
+
+@cache
+def _start() -> None:
+    vl_convert.register_font_directory(str(fonts.DIRECTORY))
+
+
+def to_svg(chart: Any, description: str) -> str:
+    _start()
+    spec = chart.to_dict(validate=False) | {"config": CONFIG, "padding": 2}
+    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+
+    def tidy(tag: re.Match[str]) -> str:
+        return re.sub(r"(\d\.\d\d)\d+(?![\de])", r"\1", UNUSED.sub("", tag[0]))
+
+    # Only tags are touched, never the text between them.
+    svg = EMPTY.sub("", re.sub(r"<[^<>]+>", tidy, svg))
+    svg = svg.replace(f' font-family="{fonts.FAMILY}"', f' font-family="{fonts.FAMILY}, sans-serif"')
+    return svg.replace(">", f' role="img"><title>{escape(printable(description))}</title>', 1)
+
+
+def standalone(svg: str, letters: str) -> bytes:
+    return svg.replace("</title>", f"</title><style>{fonts.font_faces(letters)}</style>", 1).encode()
+
+
+def to_png(svg: str) -> bytes:
+    return vl_convert.svg_to_png(svg, scale=3)

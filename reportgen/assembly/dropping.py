@@ -36,9 +36,7 @@ def _refit(findings: Findings, refitted: Refitted) -> Refit:
 def drop_candidates(findings: Findings, decisions: list[Decision], unsafe: Collection[str]) -> list[int]:
     """Features with no effect, then spare copies, for as long as the data's information survives. Safest first."""
     information, variables = findings.information, findings.problem.variables
-    allowed = [
-        v for v in sorted(range(len(variables)), key=findings.usefulness) if variables[v].columns[0] not in unsafe
-    ]
+    allowed = [v for v in reversed(findings.by_usefulness) if variables[v].columns[0] not in unsafe]
     chosen = [v for v in allowed if decisions[v].verdict == "no_effect"]
     keepers = {
         findings.best_member(group.members)

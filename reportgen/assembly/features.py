@@ -12,6 +12,7 @@ from reportgen.report.results import Feature, Move, NoiseFloor, Relative, Retrai
 from reportgen.verdicts import Decision
 
 MANY_VALUES = 20
+NEARLY = 0.7
 MOST_RELATIVES = 12
 MOST_SHAPES = 24
 
@@ -42,29 +43,29 @@ def _corrected_worth(findings: Findings, decisions: list[Decision]) -> Array:
 
 
 def _moves(findings: Findings, decisions: list[Decision], bars: Array, kind: str) -> dict[int, Move]:
-    """The variables that the built-in chart puts above one that is clearly worth more, or that it puts below."""
+    """The variables that the built-in chart clearly overrates or underrates, and why."""
     worth = _corrected_worth(findings, decisions)
-    highs = np.array([findings.shares(v)[d.verdict == "absorbed"].high for v, d in enumerate(decisions)])
-    lows = np.array([findings.shares(v)[d.verdict == "absorbed"].low * (worth[v] > 0) for v, d in enumerate(decisions)])
-    overtakes = (bars[:, None] > bars) & (highs[:, None] < lows)
-    distinct = np.array([len(values.levels) for values in findings.information.values])
+    shares = [findings.shares(v)[decision.verdict == "absorbed"] for v, decision in enumerate(decisions)]
+    highs, lows = np.array([s.high for s in shares]), np.array([s.low for s in shares]) * (worth > 0)
+    clearly_less = highs[:, None] < lows
+    overtakes = clearly_less & (bars[:, None] > bars)
+    rivals = clearly_less & (bars[:, None] > NEARLY * bars)
+    has_many = np.array([len(values.levels) >= MANY_VALUES for values in findings.information.values])
+    has_many &= kind != "coefficient"
     built_in_rank, corrected_rank = _ranks(bars), 1 + (worth[:, None] < worth).sum(axis=1)
     moves = {}
     for v, decision in enumerate(decisions):
-        if overtakes[:, v].any() and decision.verdict == "absorbed" and corrected_rank[v] < built_in_rank[v]:
-            cause = "split_credit"
-        elif overtakes[:, v].any() and corrected_rank[v] < built_in_rank[v]:
-            cause = "few_values" if distinct[v] < MANY_VALUES <= distinct[overtakes[:, v]].max() else "other"
-        elif (
-            overtakes[v].any()
-            and decision.verdict in ("no_effect", "below_noise")
-            and built_in_rank[v] < corrected_rank[v]
-        ):
-            cause = "many_values" if distinct[v] >= MANY_VALUES and kind != "coefficient" else "other"
+        overtaken = overtakes[:, v].any() and corrected_rank[v] < built_in_rank[v]
+        if decision.verdict == "absorbed" and (overtaken or bars[v] < lows[v] / 2):
+            cause, overrated = "split_credit", False
+        elif overtaken:
+            cause, overrated = "few_values" if not has_many[v] and has_many[overtakes[:, v]].any() else "other", False
+        elif not worth[v] and (overtakes[v].any() or (rivals[v].any() and bars[v] > highs[v] + findings.margin)):
+            cause, overrated = "many_values" if has_many[v] else "other", True
         else:
             continue
         ranks = {"built_in_rank": int(built_in_rank[v]), "corrected_rank": int(corrected_rank[v])}
-        moves[v] = Move.model_validate({**ranks, "cause": cause})
+        moves[v] = Move.model_validate({**ranks, "cause": cause, "overrated": overrated})
     return moves
 
 

@@ -126,18 +126,20 @@ class Findings:
         return names
 
     def best_member(self, members: list[int]) -> int:
-        return max(members, key=self.usefulness)
+        return min(members, key=self.by_usefulness.index)
 
-    def usefulness(self, position: int) -> tuple[float, ...]:
-        """Orders variables by what they hold, then by how much the model uses them, then first come first."""
-        found = self.information.variables[position]
-        own = found.own.estimate if self.is_confirmed(found.own) else 0
-        return (
-            own,
-            round(found.stand_in.estimate, 2),
-            round(self.reliance(position).value / self.explained, 2),
-            -position,
-        )
+    @cached_property
+    def by_usefulness(self) -> list[int]:
+        """Most useful first. Between variables that are worth the same to within the margin, the first column wins."""
+        found = self.information.variables
+        own = np.array([one.own.low * self.is_confirmed(one.own) for one in found])
+        used = np.array([self.reliance(position).variance > 0 for position in range(len(found))])
+        worth = own + np.array([one.stand_in.estimate for one in found]) * used
+        order = []
+        for _ in found:
+            order.append(int(np.argmax(worth >= worth.max() - self.margin * (worth.max() > self.margin))))
+            worth[order[-1]] = -np.inf
+        return order
 
     def holds_information(self, group: int) -> bool:
         grouping, worth = self.information.groups[group]

@@ -15,6 +15,7 @@ from reportgen.reliance.splits import Split, thinned
 from reportgen.report.results import Correlation, Fact, Note, Provenance, Scores, Study
 
 MOST_CORRELATED = 100
+MOST_UNGROUPED = 20
 LIBRARIES = ("feature-reportgen", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
 
 
@@ -69,13 +70,15 @@ def scores(findings: Findings) -> Scores:
 
 
 def correlation(findings: Findings) -> Correlation | None:
-    """Among the grouped variables, group by group; the rest have nothing to show."""
+    """Group by group, and then the other variables if there are few."""
     information = findings.information
     place = {variable: i for i, variable in enumerate(information.order)}
     groups = sorted(information.groups, key=lambda pair: -pair[1].estimate)
     shown = [v for group, _ in groups for v in sorted(group.members, key=lambda v: place[v])][:MOST_CORRELATED]
     if len(shown) < 2:
         return None
+    if len(place) <= MOST_UNGROUPED:
+        shown += [variable for variable in place if variable not in shown]
     percent = np.rint(100 * information.correlation[np.ix_(shown, shown)]).astype(int).tolist()
     return Correlation(names=[findings.problem.variables[v].name for v in shown], percent=percent)
 

@@ -20,7 +20,7 @@ COLOURS = {
 }
 SYMBOLS = {"matters": "circle", "group": "circle", "absorbed": "diamond", "no_effect": "square"}
 WIDE, NARROW = 660, 330
-LABEL_WIDTH, TAG_WIDTH, GAP = 150, 150, 24
+LABEL_WIDTH, TAG_WIDTH, GAP = 156, 126, 24
 
 
 @dataclass(frozen=True)
@@ -58,9 +58,11 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
 
 
-def bar_chart(lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, shared_scale: bool = False) -> Any:
-    """On a narrow screen each label sits above its bar."""
-    step = 36 if narrow else 20
+def bar_chart(
+    lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, shared_scale: bool = False, heading: str = ""
+) -> Any:
+    """On a narrow screen each label sits above its bar. `heading` stands over the tags."""
+    step = 36 if narrow else 26 if heading and len(lines) <= 10 else 20
     room = NARROW if narrow else WIDE - LABEL_WIDTH - TAG_WIDTH
     width = (room - GAP * (len(panels) - 1)) // len(panels)
     y = alt.Y("y:Q", scale=None)
@@ -72,11 +74,17 @@ def bar_chart(lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, shar
             layers += _labels(lines, y, step, narrow)
         if number == len(panels) - 1:
             layers += _tags(lines, y, width, step, narrow)
-        title = (
-            {"title": alt.Title(panel.title, offset=18 if any(p.noise for p in panels) else 6)} if panel.title else {}
-        )
-        drawn.append(alt.layer(*layers, width=width, height=step * len(lines) + 2, **title))
+        if number == len(panels) - 1 and heading and not narrow:
+            layers.append(_caption(heading, width + 11, -2, color=MUTED, fontSize=12))
+        if panel.title:
+            layers.append(_caption(panel.title, 0, -19 if any(one.noise for one in panels) else -4, fontWeight=600))
+        drawn.append(alt.layer(*layers, width=width, height=step * len(lines) + 2))
     return alt.hconcat(*drawn, spacing=GAP, bounds="flush")
+
+
+def _caption(text: str, x: int, y: int, **style: Any) -> Any:
+    mark = layer([{"text": text}]).mark_text(align="left", baseline="bottom", **style)
+    return mark.encode(x=alt.value(x), y=alt.value(y), text="text:N")
 
 
 def _domain(lines: Sequence[Line], panels: Sequence[Panel], numbers: Sequence[int]) -> list[float]:

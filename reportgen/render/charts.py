@@ -62,9 +62,10 @@ class Charts:
     def _chart(self, name: str, narrow: bool) -> tuple[Any, str]:
         if name in self._rankings:
             lines, panels = self._rankings[name]()
-            return bar_chart(lines, panels, narrow, shared_scale=name == "training"), self.words.describe(name, lines)
+            heading = self.words.tag_heading if name == "overview" else ""
+            return bar_chart(lines, panels, narrow, name == "training", heading), self.words.describe(name, lines)
         if correlation := self.report.correlation if name == "correlation" else None:
-            groups = Counter(self.view.by_name[feature].group or "" for feature in correlation.names)
+            groups = Counter(filter(None, (self.view.by_name[feature].group for feature in correlation.names)))
             starts = [sum(list(groups.values())[:i]) for i in range(len(groups))]
             blocks = [
                 (self._group_label(group), start, size)

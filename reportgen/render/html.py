@@ -1,5 +1,7 @@
 """One self-contained HTML file."""
 
+import re
+
 from markupsafe import Markup, escape
 
 from reportgen.render.fonts import font_faces
@@ -15,7 +17,7 @@ def page(writer: Writer, template: str, for_print: bool = False) -> str:
         # No "<" may stand inside the element that holds the JSON.
         data = "" if for_print else writer.document.model_dump_json().replace("<", "\\u003c")
         context |= {"charts": writer.charts, "data": Markup(data)}
-    html = writer.render(template, "html", **context)
+    html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).lstrip()
     return html.replace(FONTS, font_faces(html), 1)
 
 

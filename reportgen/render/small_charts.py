@@ -13,7 +13,7 @@ from reportgen.report.results import Correlation, Shape
 
 # From each strength on, in percent: the colours for columns that rise together, and for opposite ones.
 SHADES = {90: ("#1d4f8c", "#8a4b00"), 60: ("#6f97c8", "#d08f3e"), 30: ("#cbdaec", "#f0d9ba")}
-MOST_NAMED = 40
+MOST_NAMED = 32
 
 
 def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing: str) -> Any:
@@ -68,11 +68,11 @@ def _is_large(shape: Shape) -> bool:
 def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Sequence[tuple[str, int, int]]) -> Any:
     """`groups` gives each group's name, first position and size. With many columns, only the groups are named."""
     size = len(names)
-    cell = min(26.0, 440 / size)
+    cell = min(20.0, 440 / size)
     runs = []
     for i, row in enumerate(correlation.percent):
         start = 0
-        for colour, run in groupby(map(_shade, row[: i + 1])):
+        for colour, run in groupby(map(_shade, row if size <= MOST_NAMED else row[: i + 1])):
             length = len(list(run))
             if colour:
                 runs.append(
@@ -96,10 +96,18 @@ def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Se
     labels = [{"y": at, "text": shortened(printable(name), 30)} for name, at in named]
     x, y = alt.X("x:Q", scale=None), alt.Y("y:Q", scale=None)
     layers = [
+        layer([{}]).mark_rect(color="#f4f6f8"),
         layer(runs).mark_rect().encode(x, y, alt.Color("colour:N", scale=None), x2="x2:Q", y2="y2:Q"),
         layer(frames).mark_rect(filled=False, stroke=MUTED, strokeWidth=1).encode(x, y, x2="x2:Q", y2="y2:Q"),
         layer(labels).mark_text(align="right", fontSize=12).encode(y, x=alt.value(-6), text="text:N"),
     ]
+    if size <= MOST_NAMED:
+        across = layer([{"x": label["y"], "text": label["text"]} for label in labels])
+        layers.append(
+            across.mark_text(align="right", angle=305, fontSize=12).encode(
+                x, y=alt.value(size * cell + 7), text="text:N"
+            )
+        )
     return alt.layer(*layers, width=size * cell, height=size * cell)
 
 

@@ -29,7 +29,6 @@ CONFIG = {
         "labelPadding": 5,
         "labelOverlap": True,
     },
-    "title": {"fontSize": 13, "fontWeight": 600, "color": INK, "anchor": "start", "frame": "group"},
 }
 UNUSED = re.compile(
     r' (?:class|role|aria-[a-z]+|pointer-events|stroke-miterlimit|xmlns:xlink|version)="[^"<>]*"| opacity="1"'

@@ -29,8 +29,7 @@ def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | No
         loader=jinja2.ChoiceLoader([*loaders, jinja2.PackageLoader("reportgen.templates", ".")]),
         autoescape=medium == "html",
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        line_statement_prefix="%%",
         keep_trailing_newline=True,
     )
     # Users' text reaches a template only through `text`, `label` or `name`.

@@ -120,7 +120,7 @@ class View:
 
     @cached_property
     def overrated(self) -> list[Feature]:
-        return [f for f in self.by_built_in if f.move and f.move.built_in_rank < f.move.corrected_rank]
+        return [f for f in self.by_built_in if f.move and f.move.overrated]
 
     @cached_property
     def headline(self) -> str:

@@ -67,6 +67,7 @@ class Move(Frozen):
 
     built_in_rank: int
     corrected_rank: int
+    overrated: bool
     cause: Literal["many_values", "few_values", "split_credit", "other"]
 
 

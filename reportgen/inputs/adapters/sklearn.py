@@ -9,7 +9,7 @@ from sklearn import ensemble
 from sklearn.base import is_regressor
 from sklearn.tree import BaseDecisionTree
 
-from reportgen.arrays import Array, dense
+from reportgen.arrays import Array, dense, take_rows
 from reportgen.inputs.adapters.base import (
     NUMBER,
     Adapter,
@@ -35,6 +35,7 @@ HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoost
 SHAP_WORK_PER_ROW = 3_000_000
 FEWEST_SHAP_TREES = 10
 FEWEST_SHAP_ROWS = 30
+MOST_SHAP_BATCHES = 6
 
 
 class ScikitLearn(Adapter):
@@ -147,17 +148,24 @@ class ScikitLearn(Adapter):
         return _explained(self.estimator, self.tree_matrix(X), self.raw(X))
 
     def _tree_shap(self, X: Any) -> Attribution:
-        model, rows, trees = self.estimator, X.shape[0], None
-        if isinstance(model, FORESTS):
-            # A forest is an average, so a sample of its trees is a smaller forest of the same kind.
-            cost = np.mean([tree.tree_.node_count * tree.tree_.max_depth**2 for tree in model.estimators_]) + 1
-            affordable = max(FEWEST_SHAP_TREES, int(SHAP_WORK_PER_ROW / cost))
-            if affordable < len(model.estimators_):
-                model, trees = copy.copy(model), affordable
-                model.estimators_, model.n_estimators = model.estimators_[:trees], trees
-            rows = min(rows, max(FEWEST_SHAP_ROWS, int(rows * SHAP_WORK_PER_ROW / (cost * len(model.estimators_)))))
-        X = X[:rows]
-        return _explained(model, self.tree_matrix(X), ScikitLearn(model).raw(X), trees)
+        model = self.estimator
+        members = model.estimators_ if isinstance(model, FORESTS) else []
+        cost = np.mean([tree.tree_.node_count * tree.tree_.max_depth**2 for tree in members] or [0]) + 1
+        n_trees = max(FEWEST_SHAP_TREES, int(SHAP_WORK_PER_ROW / cost))
+        if n_trees >= len(members):
+            return _explained(model, self.tree_matrix(X), self.raw(X))
+        # A forest is an average, so some of its trees are a smaller forest of the same kind. Batches of rows take turns.
+        n_rows = min(X.shape[0], max(FEWEST_SHAP_ROWS, int(X.shape[0] * SHAP_WORK_PER_ROW / (cost * n_trees))))
+        batches = np.array_split(np.arange(n_rows), min(len(members) // n_trees, MOST_SHAP_BATCHES, n_rows))
+        parts = []
+        for number, rows in enumerate(batches):
+            part, batch = copy.copy(model), take_rows(X, rows)
+            part.estimators_, part.n_estimators = members[number * n_trees : (number + 1) * n_trees], n_trees
+            part.n_jobs = 1
+            found = _explained(part, self.tree_matrix(batch), ScikitLearn(part).raw(batch))
+            parts.append((found.values, np.broadcast_to(found.base, found.prediction.shape), found.prediction))
+        values, base, prediction = map(np.concatenate, zip(*parts, strict=True))
+        return Attribution(values, base, prediction, n_trees)
 
     def fresh(self, seed: int, most_trees: int | None) -> Any:
         fresh = super().fresh(seed, most_trees)
@@ -194,13 +202,13 @@ def _spread(X: Any) -> Array:
     return np.asarray(np.asarray(X, dtype=float).std(axis=0))
 
 
-def _explained(model: Any, matrix: Array, prediction: Array, trees: int | None = None) -> Attribution:
+def _explained(model: Any, matrix: Array, prediction: Array) -> Attribution:
     import shap
 
     explainer = shap.TreeExplainer(model)
     values = np.reshape(explainer.shap_values(matrix, check_additivity=False), (*matrix.shape, -1))
     base = np.ravel(explainer.expected_value)
-    return Attribution(_without_complement(values), _without_complement(base), prediction, trees)
+    return Attribution(_without_complement(values), _without_complement(base), prediction)
 
 
 def _plain_tree(tree: Any, output: int = 0) -> Tree:

@@ -1,0 +1,200 @@
+"""Simulated tables in which every feature's true role is known, and some in which its true share is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from scipy.special import expit, softmax
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+Rng = np.random.Generator
+
+
+@dataclass
+class Case:
+    """Columns that are in none of the lists tell nothing about the target."""
+
+    X: pd.DataFrame
+    y: Any
+    own: str = ""  # an effect that no other column replaces
+    shared: str = ""  # causes that a copy repeats
+    copies: str = ""
+    either: str = ""  # not judged
+    shares: dict[str, float] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def role(self, name: str) -> str:
+        roles = ("own", "shared", "copies", "either")
+        return next((role for role in roles if name in getattr(self, role).split()), "null")
+
+    def plain_model(self) -> Any:
+        """A linear model misses most of these effects, so the verdicts have to come from the data."""
+        numbers = make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector(dtype_include="number")
+        words = OneHotEncoder(handle_unknown="ignore", max_categories=40)
+        final = Ridge() if np.asarray(self.y).dtype.kind == "f" else LogisticRegression(max_iter=300)
+        return make_pipeline(make_column_transformer(numbers, remainder=words), final)
+
+
+def normal(rng: Rng, rows: int, names: str) -> pd.DataFrame:
+    return pd.DataFrame(rng.normal(size=(rows, len(names.split()))), columns=names.split())
+
+
+def noisy(rng: Rng, signal: Any, spread: float = 1.0) -> np.ndarray:
+    return np.asarray(signal + spread * rng.normal(size=len(signal)))
+
+
+def flips(rng: Rng, log_odds: Any) -> np.ndarray:
+    return (rng.random(len(log_odds)) < expit(np.asarray(log_odds))).astype(int)
+
+
+def words(prefix: str, codes: np.ndarray) -> list[str]:
+    return [f"{prefix}{code}" for code in codes]
+
+
+def linear(rng: Rng, rows: int = 2000) -> Case:
+    weights = {"a": 1.0, "b": 0.6, "c": 0.3, "d": 0.16, "e": 0.1}
+    X = normal(rng, rows, "a b c d e idle1 idle2")
+    total = sum(weight**2 for weight in weights.values())
+    shares = {name: weight**2 / total for name, weight in weights.items()}
+    y = noisy(rng, X[list(weights)] @ list(weights.values()), 1.2)
+    return Case(X, y, own="a b c d", either="e", shares=shares)
+
+
+def logistic(rng: Rng, rows: int = 3000) -> Case:
+    weights = np.array([1.4, 0.9, 0.5, 0.3])
+    nodes, mass = np.polynomial.hermite_e.hermegauss(60)
+    mass = mass / mass.sum()
+
+    def loss(known: float, hidden: float) -> float:
+        chance = expit(-0.8 + known * nodes[:, None] + hidden * nodes) @ mass
+        return float(-mass @ (chance * np.log(chance + 1e-300) + (1 - chance) * np.log(1 - chance + 1e-300)))
+
+    whole = float(np.linalg.norm(weights))
+    lost = [loss(np.sqrt(whole**2 - weight**2), weight) - loss(whole, 0) for weight in weights]
+    shares = dict(zip("abcd", np.array(lost) / (loss(0, whole) - loss(whole, 0)), strict=True))
+    X = normal(rng, rows, "a b c d idle1 idle2")
+    return Case(X, flips(rng, -0.8 + X[list("abcd")] @ weights), own="a b c d", shares=shares)
+
+
+def correlated(rng: Rng) -> Case:
+    X = normal(rng, 2500, "a b idle")
+    X["a_like"] = noisy(rng, 0.8 * X.a, 0.6)
+    X["idle_like"] = noisy(rng, 0.9 * X.idle, 0.44)
+    y = noisy(rng, X.a + 0.7 * X.b, np.exp(0.4 * X.b))
+    return Case(X, y, own="b", shared="a", copies="a_like", shares={"a": 0.36 / 1.49, "b": 0.49 / 1.49, "a_like": 0})
+
+
+def panel(rng: Rng, declared: bool = True) -> Case:
+    shop = rng.permutation(np.repeat(np.arange(120), 20))
+    X = normal(rng, len(shop), "price offer idle").join(
+        normal(rng, 120, "size trait1 trait2").iloc[shop].reset_index(drop=True)
+    )
+    y = noisy(rng, X.price + 0.3 * X.offer + 0.8 * X["size"] + 0.8 * rng.normal(size=120)[shop])
+    shares = {"price": 1 / 1.73, "offer": 0.09 / 1.73, "size": 0.64 / 1.73}
+    if declared:
+        return Case(X, y, own="price offer size", shares=shares, options={"entity": shop})
+    return Case(X.assign(shop=words("s", shop)), y, own="price offer size", either="shop", shares=shares)
+
+
+def undeclared_panel(rng: Rng) -> Case:
+    return panel(rng, declared=False)
+
+
+def slow_drift(rng: Rng) -> Case:
+    def drift() -> np.ndarray:
+        return lfilter([np.sqrt(1 - 0.95**2)], [1, -0.95], rng.normal(size=3000))
+
+    X = pd.DataFrame({name: drift() for name in ("load", "idle1", "idle2", "idle3")}).join(normal(rng, 3000, "shock"))
+    return Case(X, noisy(rng, X.load + 0.5 * X.shock + 0.7 * drift(), 0.6), own="load shock")
+
+
+def hidden_interactions(rng: Rng) -> Case:
+    X = normal(rng, 5000, "main u v " + " ".join(f"idle{i}" for i in range(15)))
+    X[["p", "q", "r", "s", "t"]] = rng.integers(0, 2, (5000, 5))
+    signal = 1.5 * X.main + 0.3 * X.u * X.v + 0.6 * (X.p ^ X.q) + 0.7 * (X.r ^ X.s ^ X.t)
+    return Case(X, noisy(rng, signal), own="main u v p q r s t")
+
+
+def sharp_shapes(rng: Rng) -> Case:
+    X = normal(rng, 6000, "main ripple spike gate inner idle1 idle2").assign(code=rng.integers(0, 24, 6000))
+    signal = 1.5 * X.main + 0.4 * np.sin(9 * X.ripple) + 2.5 * (X.spike.sub(0.5).abs() < 0.02) + 0.5 * (X.code % 3 == 0)
+    return Case(
+        X, noisy(rng, signal + 1.5 * (X.gate > 1.2) * (X.inner.abs() < 0.5)), own="main ripple spike gate inner code"
+    )
+
+
+def derived_columns(rng: Rng) -> Case:
+    X = normal(rng, 4000, "x z other idle").assign(
+        price=rng.lognormal(0, 0.5, 4000), amount=rng.lognormal(0, 0.5, 4000)
+    )
+    X = X.assign(bill=X.price * X.amount, product=X.x * X.z, distance=X.other.abs(), band=words("b", X.other.round()))
+    y = noisy(rng, X.bill + X["product"] + X.other**2 / 2)
+    return Case(X, y, shared="x z price amount other", copies="bill product distance band")
+
+
+def many_levels(rng: Rng) -> Case:
+    store, zone = rng.integers(0, 90, 9000), rng.integers(0, 600, 9000)
+    X = normal(rng, 9000, "main idle").assign(store=words("s", store), zone=words("z", zone), area=words("a", zone % 5))
+    X = X.assign(clerk=words("c", rng.integers(0, 200, 9000)), ticket=words("t", rng.permutation(9000)))
+    y = noisy(rng, 1.5 * X.main + 0.3 * rng.normal(size=90)[store] + np.array([0, 1, -1, 0.5, 0])[zone % 5])
+    return Case(X, y, own="main store", shared="area", copies="zone")
+
+
+def more_columns_than_rows(rng: Rng) -> Case:
+    X = normal(rng, 150, " ".join(f"g{i}" for i in range(250)))
+    X["twin"] = noisy(rng, X.g0, 0.1)
+    return Case(X, noisy(rng, 2 * X.g0 + 1.5 * X.g1), own="g1", shared="g0", copies="twin")
+
+
+def common_factor(rng: Rng) -> Case:
+    X = normal(rng, 3000, " ".join(f"f{i}" for i in range(30))).add(0.45 * rng.normal(size=3000), axis=0)
+    y = flips(rng, 0.45 * X.iloc[:, :10].sum(axis=1))
+    return Case(X, y, own=" ".join(X.columns[:10]))
+
+
+def seven_classes(rng: Rng) -> Case:
+    X = normal(rng, 5000, "a b c idle1 idle2")
+    X["a_copy"] = noisy(rng, X.a, 0.15)
+    odds = X[["a", "b"]].to_numpy() @ (1.2 * rng.normal(size=(2, 7))) + np.outer(X.c, np.eye(7)[3]) - np.arange(7) / 3
+    y = (softmax(odds, axis=1).cumsum(axis=1) < rng.random((5000, 1))).sum(axis=1)
+    return Case(X, y, own="b c", shared="a", copies="a_copy")
+
+
+def rare_and_skewed(rng: Rng) -> Case:
+    X = normal(rng, 12000, "a b idle").assign(flag=rng.random(12000) < 0.004, money=rng.lognormal(0, 2.5, 12000))
+    X = X.assign(
+        flag=X.flag.astype(int),
+        branch=words("b", rng.zipf(1.6, 12000) % 35),
+        sparse=X.idle.sample(frac=1, random_state=rng).to_numpy(),
+    )
+    X.loc[rng.random(12000) < 0.9, "sparse"] = np.nan
+    return Case(X, flips(rng, -5 + 1.2 * X.a + 0.8 * X.b), own="a b")
+
+
+def weighted(rng: Rng) -> Case:
+    X, weight = normal(rng, 3000, "a b idle1 idle2"), rng.lognormal(0, 1, 3000)
+    shares = {"a": 1 / 1.16, "b": 0.16 / 1.16}
+    return Case(X, noisy(rng, X.a + 0.4 * X.b), own="a b", shares=shares, options={"weight": weight})
+
+
+def almost_exact(rng: Rng) -> Case:
+    X = normal(rng, 2000, "a b c idle1 idle2")
+    return Case(X, noisy(rng, np.exp(X.a / 2) + np.abs(X.b) * np.tanh(X.c), 0.01), own="a b c")
+
+
+def small_sample(rng: Rng) -> Case:
+    X = normal(rng, 90, "a b c idle1 idle2 idle3")
+    return Case(X, flips(rng, 2.2 * X.a + 0.4 * X.b + 0.4 * X.c), own="a b c")
+
+
+CASES: list[Callable[[Rng], Case]] = [
+    linear, logistic, correlated, panel, undeclared_panel, slow_drift, hidden_interactions, sharp_shapes, derived_columns,
+    many_levels, more_columns_than_rows, common_factor, seven_classes, rare_and_skewed, weighted, almost_exact, small_sample,
+]  # fmt: skip

@@ -156,7 +156,7 @@ def permutation_importance(
         check_scoring(scoring)
     tables = [Given.of(X, "X", target=y, entity=entity, weight=weight)]
     with single_threaded():
-        matched = match(model, tables)
+        matched = match(model, tables, try_model=False)
         rows, _ = build_rows(matched, tables)
         if len(rows) < MIN_HELD_OUT_ROWS:
             raise InputError(f"X has {len(rows)} rows with a target; at least {MIN_HELD_OUT_ROWS} are needed.")
@@ -164,7 +164,11 @@ def permutation_importance(
         name = scoring or smooth_loss(matched.model)
         subject = as_scored(matched.model, name)
         donors = draw_donors(rows.weight, n_repeats, seed)
-        found = permute(subject, rows, list(blocks.values()), [name], donors, Workers(settings.n_jobs))
+        try:
+            found = permute(subject, rows, list(blocks.values()), [name], donors, Workers(settings.n_jobs))
+        except Exception:
+            match(model, tables)  # names the cause, if it lies in the input
+            raise
     falls = [block.falls[name] for block in found.blocks]
     table = [(fall.value, fall.low, fall.high) for fall in falls]
     return pd.DataFrame(table, pd.Index(list(blocks), name="feature"), ["importance", "low", "high"])

@@ -80,7 +80,7 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     writer = Writer(report, outputs.templates)
     failed = [check.code for check in writer.view.flagged if check.code in fail_on]
     summary = writer.render("terminal.j2", "text", failed=failed)
-    outputs.write(report)
+    outputs.write(report, writer)
     click.echo(summary, nl=False)
     _say_written(outputs)
     return not failed
@@ -123,7 +123,8 @@ def verify(report_path: Path, model_path: Path, data_path: Path, train_path: Pat
 def _table_hash(path: Path, columns: list[str], reading: Reading) -> str | None:
     from reportgen.inputs.cells import Cells
     from reportgen.inputs.content_hash import content_sha256
-    from reportgen.inputs.table_files import NoHeader, read_table
+    from reportgen.inputs.table_files import read_table
+    from reportgen.inputs.text_rows import NoHeader
 
     try:
         cells = Cells(read_table(path, columns, reading))

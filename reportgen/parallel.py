@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
+import cloudpickle
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
@@ -32,6 +33,14 @@ def _in_worker(task: Callable[..., Result], *arguments: Any) -> Result:
     # OpenMP's limit belongs to the calling thread, so each task sets its own.
     with _thread_pools().select(user_api="openmp").limit(limits=1), parallel_config(backend="sequential"):
         return task(*arguments)
+
+
+def can_be_sent(work: object) -> bool:
+    try:
+        cloudpickle.dumps(work)
+    except Exception:  # a model may hold a lock, a connection or a native handle
+        return False
+    return True
 
 
 @dataclass(frozen=True)

@@ -70,9 +70,9 @@ def _diagnostics(findings: Findings, blocks: list[tuple[str, ...]], workers: Wor
     context = check_context(findings, None)
     unsafe = segment_divergence.check(context).features
     candidates = dropping.drop_candidates(findings, findings.decisions(), unsafe)
-    refit_groups = dropping.groups_to_refit(findings)
+    trials = dropping.group_trials(findings, findings.decisions())
     gap = context.training_gain.estimate - context.held_out_gain.estimate if context.training_gain else 0
-    dropped = [frozenset(candidates), *(variables for pair in refit_groups.values() for variables in pair)]
+    dropped = [frozenset(candidates), *(variables for trial in trials.values() for variables in vars(trial).values())]
     retrained = retrain(problem, blocks, dropped, gap > MEMORISING, workers)
 
     runs = skips.attempt("noise_floor", noise.probe_runs, retrained)
@@ -81,10 +81,10 @@ def _diagnostics(findings: Findings, blocks: list[tuple[str, ...]], workers: Wor
     spread_over = scored_rows(problem, problem.training_positions if problem.n_training else problem.data_positions).X
     built_in = skips.attempt("built_in", built_in_importance, problem.model, spread_over, blocks[:n_variables])
     shap = skips.attempt("shap", _shap, retrained)
-    extras = Extras(built_in or {}, floor, noise.retraining_spread(runs, findings.scoring) if runs else None, shap)
+    extras = Extras(built_in or {}, floor, noise.retraining_spread(runs) if runs else None, shap)
     refits = {
-        g: skips.attempt("group_refits", dropping.group_refits, findings, retrained, *pair)
-        for g, pair in refit_groups.items()
+        g: skips.attempt("group_refits", dropping.group_refits, findings, retrained, trial)
+        for g, trial in trials.items()
     }
     whole = Skips().attempt("", retrained.without, frozenset())
     if findings.training is None:

@@ -1,6 +1,7 @@
 """Refits without a group's members, and the list of columns that can all go at once."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from reportgen.assembly.findings import Findings
 from reportgen.errors import Unavailable
@@ -10,22 +11,40 @@ from reportgen.report.results import GroupRefits, Refit, SafeToDrop
 from reportgen.verdicts import Decision
 
 MOST_TRIES = 4
+MANY_IDLE = 20
 
 
-def groups_to_refit(findings: Findings) -> dict[int, tuple[Dropped, Dropped]]:
-    """For the groups that hold most: what to drop so that one member is left, and so that none is."""
+@dataclass(frozen=True)
+class GroupTrial:
+    """What to drop so that all of a group's members are left, so that one is, and so that none is."""
+
+    for_all: Dropped
+    for_one: Dropped
+    for_none: Dropped
+
+
+def group_trials(findings: Findings, decisions: list[Decision]) -> dict[int, GroupTrial]:
+    """For the groups that hold most. A refit's cost grows with its columns, so many idle ones are left out throughout."""
     groups = findings.information.groups
     informative = sorted(filter(findings.holds_information, range(len(groups))), key=lambda g: -groups[g][1].estimate)
-    members = {g: groups[g][0].members for g in informative[: findings.problem.settings.work.refit_groups]}
-    return {g: (frozenset(all_) - {findings.best_member(all_)}, frozenset(all_)) for g, all_ in members.items()}
+    chosen = {g: groups[g][0].members for g in informative[: findings.problem.settings.work.refit_groups]}
+    idle = frozenset(v for v, decision in enumerate(decisions) if decision.verdict == "no_effect").difference(
+        *chosen.values()
+    )
+    idle = idle if len(idle) >= MANY_IDLE else frozenset()
+    return {
+        g: GroupTrial(idle, idle.union(members) - {findings.best_member(members)}, idle.union(members))
+        for g, members in chosen.items()
+    }
 
 
-def group_refits(findings: Findings, retrained: Retrained, spare: Dropped, members: Dropped) -> GroupRefits:
+def group_refits(findings: Findings, retrained: Retrained, trial: GroupTrial) -> GroupRefits:
     return GroupRefits(
-        kept=findings.problem.variables[min(members - spare)].name,
-        with_all=retrained.without(frozenset()).scores,
-        with_one=_refit(findings, retrained.without(spare)),
-        with_none=_refit(findings, retrained.without(members)),
+        kept=findings.problem.variables[min(trial.for_none - trial.for_one)].name,
+        idle_left_out=len(trial.for_all),
+        with_all=retrained.without(trial.for_all).scores,
+        with_one=_refit(findings, retrained.without(trial.for_one, against=trial.for_all)),
+        with_none=_refit(findings, retrained.without(trial.for_none, against=trial.for_all)),
     )
 
 
@@ -81,12 +100,12 @@ def safe_to_drop(findings: Findings, retrained: Retrained, candidates: list[int]
     size, tries = len(candidates), 0
     while size and tries < MOST_TRIES:
         dropped = candidates[:size]
-        intact = findings.information.learner.loss(frozenset(dropped) & findings.information.measured, learnable=True)
-        if intact.low < findings.margin:
-            refitted, tries = retrained.without(frozenset(dropped)), tries + 1
-            if refitted.lost.high <= limit:
-                return result(dropped, _refit(findings, refitted), "refit")
-            if intact.high < findings.margin and (refitted.lost.low <= 0 or refitted.lost.value <= limit):
+        refitted, tries = retrained.without(frozenset(dropped)), tries + 1
+        if refitted.lost.high <= limit:
+            return result(dropped, _refit(findings, refitted), "refit")
+        if refitted.lost.low <= 0 or refitted.lost.value <= limit:
+            measured = findings.information.measured.intersection(dropped)
+            if findings.information.learner.loss(measured, learnable=True).high < findings.margin:
                 return result(dropped, _refit(findings, refitted), "information")
         size = size * 2 // 3
     return result([], None, None)

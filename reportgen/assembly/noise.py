@@ -27,14 +27,14 @@ def noise_floor(runs: list[Probed]) -> NoiseFloor:
     return NoiseFloor(
         refits=len(runs),
         probes=N_PROBES,
-        held_out={name: max(0, *(run.held_out[name][-N_PROBES:].max() for run in runs)) for name in runs[0].held_out},
+        held_out={name: max(0, *(run.noise[name] for run in runs)) for name in runs[0].noise},
         built_in={kind: probes.max() for kind, probes in built_in.items()},
         built_in_few_values={kind: probes[:, HAS_FEW_VALUES].max() for kind, probes in built_in.items()},
     )
 
 
-def retraining_spread(runs: list[Probed], scoring: str) -> list[Retraining]:
-    importances = np.array([run.held_out[scoring][:-N_PROBES] for run in runs])
+def retraining_spread(runs: list[Probed]) -> list[Retraining]:
+    importances = np.array([run.held_out for run in runs])
     ranks = 1 + np.argsort(np.argsort(-importances, axis=1, kind="stable"), axis=1)
     return [
         Retraining(low=values.min(), high=values.max(), best_rank=int(places.min()), worst_rank=int(places.max()))

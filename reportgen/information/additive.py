@@ -36,7 +36,7 @@ class Design:
 
 
 class Additive:
-    def __init__(self, design: Design, outcomes: list[Outcome]) -> None:
+    def __init__(self, design: Design, outcomes: list[Outcome], near: "Additive | None" = None) -> None:
         self.design, self.outcomes = design, outcomes
         self.n_rows = len(outcomes[0].y)
         blocks = design.blocks
@@ -46,7 +46,8 @@ class Additive:
         for block, start, stop in zip(blocks, edges, edges[1:], strict=False):
             for owner in block.owners:
                 self._positions.setdefault(owner, set()).update(range(start, stop))
-        self.glms = [Glm(terms, outcome) for outcome in outcomes]
+        starts = [fit.eta for fit in near.fits()] if near else [None] * len(outcomes)
+        self.glms = [Glm(terms, outcome, start) for outcome, start in zip(outcomes, starts, strict=True)]
         self._fits: dict[Variables, list[Fit]] = {}
         self._tests: dict[tuple[Variables, Variables], Statistic] = {}
 
@@ -75,18 +76,30 @@ class Additive:
     def test(self, tested: Variables, without: Variables = NONE) -> Statistic:
         """What the `tested` variables add to a model that lacks both them and `without`."""
         if (tested, without) not in self._tests:
-            self._tests[tested, without] = self._test(tested, without)
+            self._tests[tested, without] = self._statistic(tested, without, self.fits(without | tested))
         return self._tests[tested, without]
 
-    def _test(self, tested: Variables, without: Variables) -> Statistic:
+    def measure(self, tested: Variables, without: Variables = NONE) -> Statistic:
+        """Like `test`, for sizing an effect. A test supposes that there is none, and so counts a real one as noise."""
+        found = self.test(tested, without)
+        if found.p_value > 0.001 or not tested & self.design.core:
+            return found
+        return self._statistic(tested, without, self.fits(without))
+
+    def overall(self) -> Statistic:
+        """What all the terms together add to a constant."""
+        return self._statistic(self.design.core.difference(self.design.levels), NONE, self.fits())
+
+    def _statistic(self, tested: Variables, without: Variables, noise_from: list[Fit]) -> Statistic:
         reduced, larger = self.fits(without | tested), self.fits(without)
         positions = np.setdiff1d(self.positions(tested), self.positions(without))
         total = Statistic()
-        for glm, small, large in zip(self.glms, reduced, larger, strict=True):
+        for glm, small, large, noise in zip(self.glms, reduced, larger, noise_from, strict=True):
             fall = small.deviance - large.deviance
             # The likelihood ratio holds up near separation; the score test only lends its spread.
             value = max(min(fall, fall + small.penalty - large.penalty), 0.0)
-            total += replace(glm.score_test(small, glm.terms[positions], positions), value=value)
+            spread = glm.score_test(replace(noise, active=small.active), glm.terms[positions], positions)
+            total += replace(spread, value=value)
         for variable in sorted(tested - self.design.core):
             total += self.outside_test(self.design.bases[variable], reduced)
         for variable in sorted(tested & self.design.levels.keys()):

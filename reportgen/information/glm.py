@@ -14,7 +14,9 @@ from reportgen.information.significance import Statistic
 LEAST_PENALTY_PER_ROW = 2e-5
 # A perfect fit would make every rounding error significant.
 LEAST_DISPERSION = 1e-5
+ROUNDING = 4e-6
 MOST_STEPS = 40
+MOST_UNITS_CORRECTED = 10_000
 BLOCK_ROWS = 4096
 
 
@@ -35,8 +37,8 @@ class Fit:
 
 
 class Glm:
-    def __init__(self, terms: Array, outcome: Outcome) -> None:
-        """The first row of `terms` is the constant 1."""
+    def __init__(self, terms: Array, outcome: Outcome, near: Array | None = None) -> None:
+        """The first row of `terms` is the constant 1. `near` holds a similar model's predictions, to start from."""
         self.outcome = outcome
         self.terms = terms if isinstance(outcome.rows, slice) else np.ascontiguousarray(terms[:, outcome.rows])
         n_terms, n_rows = self.terms.shape
@@ -46,34 +48,31 @@ class Glm:
             events = min(outcome.y.sum(), n_rows - outcome.y.sum())
             strength = strength * outcome.variance(np.array([outcome.constant]))[0] + 0.25 + 5 * n_terms / events
         self.penalty = np.append(1e-9, np.full(n_terms - 1, strength))
-        start = np.append(outcome.constant, np.zeros(n_terms - 1))
-        self.full = self._minimise(np.arange(n_terms), start, None)
+        active, near = np.arange(n_terms), np.full(n_rows, outcome.constant) if near is None else near
+        curvature = self._curvature(near)
+        target = self.terms @ (curvature.weight * near).astype(np.float32)
+        fit = self._minimise(active, linalg.cho_solve(self._factor(curvature, active), target), curvature)
+        # Every later test leans on this curvature, so it is taken at the optimum itself.
+        self.full = self._minimise(active, fit.beta, self._curvature(fit.eta)) if outcome.binary else fit
 
     def _curvature(self, eta: Array) -> Curvature:
         weight = (self.outcome.weight * self.outcome.variance(eta)).astype(np.float32)
-        hessian = np.zeros((len(self.terms), len(self.terms)))
-        for start in range(0, len(weight), BLOCK_ROWS):
-            block = self.terms[:, start : start + BLOCK_ROWS] * np.sqrt(weight[start : start + BLOCK_ROWS])
-            hessian += block @ block.T
-        return Curvature(weight, hessian)
+        return Curvature(weight, _gram(self.terms, weight))
 
     def _factor(self, curvature: Curvature, active: Array) -> tuple[Array, bool]:
         matrix = curvature.hessian[np.ix_(active, active)]
-        matrix[np.diag_indices_from(matrix)] += self.penalty[active] + 2e-6 * np.diag(matrix)
+        matrix[np.diag_indices_from(matrix)] += self.penalty[active] + ROUNDING * np.diag(matrix)
         return linalg.cho_factor(matrix, check_finite=False)  # type: ignore[no-any-return]
 
     def _at(self, beta: Array) -> tuple[Array, float, float]:
         eta = beta.astype(np.float32) @ self.terms
         return eta, float(self.outcome.deviance(eta).sum()), float(self.penalty @ beta**2)
 
-    def _minimise(self, active: Array, beta: Array, curvature: Curvature | None) -> Fit:
-        """Newton's method. A given curvature is used for as long as it serves, since a new one costs far more than a step."""
+    def _minimise(self, active: Array, beta: Array, curvature: Curvature) -> Fit:
+        """Newton's method, keeping a curvature for as long as it serves: a new one costs far more than a step."""
         eta, deviance, penalty = self._at(beta)
-        renew_always, previous, factor = curvature is None, np.inf, None
+        previous, factor = np.inf, self._factor(curvature, active)
         for _ in range(MOST_STEPS):
-            if curvature is None or factor is None:
-                curvature = curvature or self._curvature(eta)
-                factor = self._factor(curvature, active)
             gradient = (self.terms @ self.residual(eta).astype(np.float32) - self.penalty * beta)[active]
             step = np.zeros_like(beta)
             step[active] = linalg.cho_solve(factor, gradient, check_finite=False)
@@ -87,23 +86,20 @@ class Glm:
             else:
                 break
             beta, (eta, deviance, penalty) = beta + length * step, trial
-            if self.outcome.binary and (renew_always or length < 1 or expected > 0.2 * previous):
-                curvature, factor, expected = None, None, np.inf
+            if self.outcome.binary and (length < 1 or expected > 0.2 * previous):
+                curvature, expected = self._curvature(eta), np.inf
+                factor = self._factor(curvature, active)
             previous = expected
-        return Fit(active, beta, eta, deviance, penalty, curvature or self._curvature(eta))
+        return Fit(active, beta, eta, deviance, penalty, curvature)
 
     def without(self, dropped: Array) -> Fit:
         if not len(dropped):
             return self.full
         active = np.setdiff1d(self.full.active, dropped)
         beta = self.full.beta.copy()
-        beta[dropped] = 0
         # Start from where the other terms take over as much of the dropped ones' work as they can.
-        beta -= (
-            self._inverse[:, dropped]
-            @ np.linalg.solve(self._inverse[np.ix_(dropped, dropped)], self.full.beta[dropped])
-            * np.isin(np.arange(len(beta)), active)
-        )
+        beta -= self._inverse[:, dropped] @ np.linalg.solve(self._inverse[np.ix_(dropped, dropped)], beta[dropped])
+        beta[dropped] = 0
         return self._minimise(active, beta, self.full.curvature)
 
     @cached_property
@@ -144,20 +140,35 @@ class Glm:
         projection[fit.active] = linalg.cho_solve(
             self._factor(curvature, fit.active), cross[fit.active], check_finite=False
         )
-        apart = (tested - projection.T @ self.terms).astype(float)
+        few = fit.active if len(fit.active) < len(self.terms) / 4 else slice(None)  # picking rows copies them
+        apart = tested - projection[few].T @ self.terms[few]
         variance = outcome.weight * outcome.variance(fit.eta)
-        information = (apart * variance) @ apart.T + self.penalty[-1] * np.eye(len(tested))
-        whitened = np.linalg.inv(np.linalg.cholesky(information)) @ apart
-        scores = outcome.unit_sums((whitened * self.residual(fit.eta)).T)
-        value = float((scores.sum(axis=0) ** 2).sum())
-        scores = scores * self._unshrink[:, None]
-        observed = scores.T @ scores
+        information = _gram(apart, variance)
+        padded = information + np.diag(self.penalty[-1] + ROUNDING * np.diag(information))
+        whiten = np.linalg.inv(np.linalg.cholesky(padded))
+        residual = self.residual(fit.eta).astype(np.float32)
+        value = float(np.sum((whiten @ (apart @ residual)) ** 2))
+        scores = outcome.unit_sums((apart * residual).T).T * self._unshrink.astype(np.float32)
+        observed = whiten @ _gram(scores) @ whiten.T
         dispersion = self.dispersion(fit.deviance, len(fit.active))
-        implied = dispersion * (whitened * (variance * outcome.weight)) @ whitened.T
+        implied = _gram(apart, variance * outcome.weight) if np.ptp(outcome.weight) else information
+        implied = dispersion * whiten @ implied @ whiten.T
         mean, implied_mean = float(np.trace(observed)), float(np.trace(implied))
         if implied_mean <= 0:
             return Statistic()
-        spread = float(np.sum(observed**2) - np.sum(np.sum(scores**2, axis=1) ** 2))
+        # A unit's products with itself are no part of the statistic's variance. Among very many they weigh nothing.
+        own = np.square(whiten.astype(np.float32) @ scores[:, :MOST_UNITS_CORRECTED]).sum(axis=0, dtype=float)
         mean = max(mean, implied_mean)
-        spread = max(spread, float(np.sum(implied**2)) * (mean / implied_mean) ** 2)
+        spread = max(float(np.sum(observed**2) - own @ own), float(np.sum(implied**2)) * (mean / implied_mean) ** 2)
         return Statistic(value, mean, spread, dispersion * float(np.average(outcome.weight, weights=variance)))
+
+
+def _gram(terms: Array, weight: Array | None = None) -> Array:
+    """Products in single precision, added up in double, a block of rows at a time."""
+    total = np.zeros((len(terms), len(terms)))
+    step = max(BLOCK_ROWS, 100_000 // len(terms))
+    for start in range(0, terms.shape[1], step):
+        block = terms[:, start : start + step]
+        block = block if weight is None else block * np.sqrt(weight[start : start + step], dtype=np.float32)
+        total += block @ block.T
+    return total

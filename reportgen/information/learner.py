@@ -50,8 +50,7 @@ class Learner:
         self.additive, self.booster, self.rows, self.relatives, self.margin = additive, booster, rows, relatives, margin
         self._ones = np.ones(len(rows))
         self._gains: dict[tuple[Variables, Variables], Array] = {}
-        everything = additive.design.core
-        self.overall = additive.test(everything.difference(additive.design.levels))
+        self.overall = additive.overall()
         self.used: Variables = NONE
         self.unresolved: dict[int, float] = {}
         self.boosted = self._first_boost(workers)
@@ -59,7 +58,6 @@ class Learner:
         gain, variance = total_and_variance(self.boosted, self._ones, rows.units)
         self.boost_p_value = _p_value(gain, CROSS_FITTING * variance)
         self.total = max(self.overall.gain + gain, 1e-9)
-        self.deviance = float((additive.constant_deviance - self.explained).sum() + self.overall.mean)
 
     def _additive_deviance(self, without: Variables) -> Array:
         return self.additive.row_deviance(fit.eta for fit in self.additive.fits(without))
@@ -102,7 +100,7 @@ class Learner:
         With `learnable`, the upper bound is on what a model could learn from this many rows. Many levels or many
         columns need that: no number of rows that people have could rule out a tiny effect in each.
         """
-        statistic = self.additive.test(tested, without)
+        test, statistic = self.additive.test(tested, without), self.additive.measure(tested, without)
         before, after = self._boost_without(without, tested), self._boost_without(without | tested, NONE)
         boosted = np.asarray(before - after, dtype=float)
         extra, extra_variance = total_and_variance(boosted, self._ones, self.rows.units)
@@ -131,7 +129,7 @@ class Learner:
             centre, noise = max(statistic.gain, 0), reach * np.sqrt(CROSS_FITTING * extra_variance)
             low, high = centre + extra - np.hypot(centre - low, noise), centre + extra + np.hypot(high - centre, noise)
         high += sum(self.unresolved.get(v, 0.0) for v in tested)
-        p_value = statistic.p_value
+        p_value = test.p_value
         if extra_variance > 0:
             # An additive gain that the booster wins back from relatives is no effect of the variable's own.
             won_back = low <= 0 and extra < 0 and any(self.relatives[v] for v in tested)

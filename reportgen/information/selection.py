@@ -81,10 +81,10 @@ def screened(
         if core == design.core:
             break
         design = replace(design, core=core)
-        model = Additive(design, outcomes)
+        model = Additive(design, outcomes, model)
     nearest_first = (relatives[v][rank] for rank in range(30) for v in sorted(design.core) if rank < len(relatives[v]))
     core = _within_budget(design, list(nearest_first), 3 * budget // 2)
-    return model if core == design.core else Additive(replace(design, core=core), outcomes)
+    return model if core == design.core else Additive(replace(design, core=core), outcomes, model)
 
 
 def _within_budget(design: Design, wanted: list[int], budget: int) -> frozenset[int]:
@@ -116,7 +116,7 @@ def with_finer_terms(model: Additive, values: list[Values], rows: Rows, categori
     if not added:
         return model
     levels = {v: bins for v, bins in design.levels.items() if v not in added}
-    return Additive(Design(bases, levels, design.core | added, design.products), model.outcomes)
+    return Additive(Design(bases, levels, design.core | added, design.products), model.outcomes, model)
 
 
 def with_products(model: Additive, values: list[Values], rows: Rows) -> Additive:
@@ -146,7 +146,9 @@ def with_products(model: Additive, values: list[Values], rows: Rows) -> Additive
         if not found:
             break
         core = model.design.core.union(*(block.owners for block in found))
-        model = Additive(replace(model.design, core=core, products=model.design.products + found), model.outcomes)
+        model = Additive(
+            replace(model.design, core=core, products=model.design.products + found), model.outcomes, model
+        )
     return model
 
 

@@ -23,6 +23,7 @@ from reportgen.report.results import Shape
 from reportgen.sampling import balanced_sample, stream
 
 FAMILY_WISE = 0.05
+SKILL = 0.002
 MOST_CELLS = 6_000_000
 
 
@@ -111,14 +112,17 @@ def study_information(problem: Problem, workers: Workers) -> Information:
     alpha = FAMILY_WISE / (2 * len(values))
     positions = range(len(values))
     own_tests = workers.map(lambda v: model.test(frozenset([v])), positions, label="Testing features")
-    learner.at_least(sum(test.gain for test in own_tests if test.p_value < alpha))
+    learner.at_least(max((test.gain for test in own_tests if test.p_value < alpha), default=0))
     found = workers.map(
         lambda v: _study_variable(v, values[v], learner, kinship, list(leaks), alpha),
         positions,
         label="Measuring shares",
     )
     strongest = min(loss.p_value for one in found for loss in (one.own, one.stand_in))
-    overall = learner.overall.p_value if len(model.design.core) == len(values) else 1.0
+    has_skill = strongest < alpha / 4 or learner.boost_p_value < SKILL
+    # Many faint effects show only together. Screened variables were picked for looking good, so they cannot vouch.
+    if not has_skill and len(model.design.core) == len(values):
+        has_skill = model.test(model.design.core).p_value < SKILL
     correlation = correlations(values, kinship)
     covers = [[other for other in one.cover if other in relatives[v]] for v, one in enumerate(found)]
     groups, order = find_groups(correlation, covers, declared, settings.group_threshold)
@@ -131,7 +135,7 @@ def study_information(problem: Problem, workers: Workers) -> Information:
         values=values,
         variables=found,
         alpha=alpha,
-        has_skill=strongest < alpha / 4 or min(overall, learner.boost_p_value) < 0.002,
+        has_skill=has_skill,
         leaks=leaks,
         correlation=correlation,
         order=order,

@@ -85,8 +85,13 @@ def check_is_model(estimator: Any) -> None:
         raise InputError("The model has not been fitted. Fit it first, then give it again.")
 
 
-def match(estimator: Any, tables: Sequence[Given], class_order: Sequence[Any] | None = None) -> Matched:
-    """`tables` is the training table, if there is one, and then DATA; their rows are joined in that order."""
+def match(
+    estimator: Any, tables: Sequence[Given], class_order: Sequence[Any] | None = None, try_model: bool = True
+) -> Matched:
+    """`tables` is the training table, if there is one, and then DATA; their rows are joined in that order.
+
+    Without `try_model`, a model that says what it predicts is taken at its word, and the caller meets any failure.
+    """
     check_is_model(estimator)
     data, notes = tables[-1], list[Note]()
     wanted = columns.signature(estimator)
@@ -111,8 +116,13 @@ def match(estimator: Any, tables: Sequence[Given], class_order: Sequence[Any] | 
 
     X, new_rows = _features(tables, own_names, shown, expected, notes, dates_as_text=False)
     model = Model(estimator, "value", None, names, data.was_sparse)
-    rows = fit_check.rows_to_try(X, new_rows)
     targets = [given.roles["target"] for given in tables]
+    if not try_model and wanted.width and (known := target.known_response(model.final)):
+        model, untried = replace(model, response=known[0], classes=known[1]), list[Note]()
+        y, class_names = target.read_target(model, targets, class_order, untried)
+        if not untried:
+            return Matched(model, X, y, class_names, own_names, kinds, notes)
+    rows = fit_check.rows_to_try(X, new_rows)
 
     def locate(row: int, name: str) -> str:
         index = int(row >= len(tables[0].cells.table.frame))

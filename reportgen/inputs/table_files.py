@@ -3,29 +3,24 @@
 import csv
 import gzip
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from datetime import date
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from reportgen.errors import InputError, first_line, listed
 from reportgen.inputs.hashes import file_sha256
 from reportgen.inputs.table import Table, check_size, name_key
+from reportgen.inputs.text_rows import HEADER_SEARCH_LINES, Batch, batched, collect, find_header, header_fit
 from reportgen.options import MAX_FILE_BYTES, MAX_ROWS, Reading
 
 DELIMITERS = ",;\t|"
-HEADER_SEARCH_LINES = 50
-CHUNK_CELLS = 200_000
-Line = tuple[int, list[str]]
-
-
-class NoHeader(InputError):
-    """No line of the file holds any of the names that are wanted."""
+BATCH_CHARACTERS = 4_000_000
 
 
 def read_table(path: Path, wanted: Collection[object], reading: Reading) -> Table:
@@ -81,15 +76,28 @@ def _read_delimited(path: Path, keys: set[str], reading: Reading) -> Table:
     with (gzip.open if zipped else open)(path, "rt", encoding=reading.encoding, newline="") as file:
         top = list(islice(file, HEADER_SEARCH_LINES))
         splits = {mark: [_header_cells(top, start, mark) for start in range(len(top))] for mark in DELIMITERS}
-        delimiter, start = _find_header(path.name, splits, keys)
-        reader = csv.reader(chain(top[start:], file), delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            table = _collect(path.name, ((start + reader.line_num, cells) for cells in reader), keys, reading)
-        except csv.Error as error:
-            raise InputError(
-                f"{path.name}, row {start + reader.line_num}: a quotation mark is unclosed or misplaced ({error})."
-            ) from error
+        delimiter, start = find_header(path.name, splits, keys)
+        lines = chain(top[start:], file)
+        header = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        names = next(header)
+        table = collect(path.name, names, _split(path.name, lines, delimiter, start + header.line_num), keys, reading)
     return replace(table, delimiter=delimiter)
+
+
+def _split(source: str, lines: Iterator[str], delimiter: str, before: int) -> Iterator[Batch]:
+    """Until the first quotation mark a line is a row, which Arrow splits many times faster than `csv` does."""
+    size = 100
+    while (batch := list(islice(lines, size))) and not any('"' in line for line in batch):
+        text = compute.utf8_rtrim(pa.array(batch, pa.large_string()), "\r\n")
+        yield np.arange(len(batch)) + before + 1, compute.split_pattern(text, delimiter)
+        before, size = before + len(batch), 1 + BATCH_CHARACTERS * len(batch) // sum(map(len, batch))
+    reader = csv.reader(chain(batch, lines), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        yield from batched((before + reader.line_num, cells) for cells in reader)
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, row {before + reader.line_num}: a quotation mark is unclosed or misplaced ({error})."
+        ) from error
 
 
 def _header_cells(lines: list[str], start: int, delimiter: str) -> list[str]:
@@ -108,77 +116,19 @@ def _read_workbook(path: Path, keys: set[str], reading: Reading) -> Table:
     except CalamineError as error:
         raise InputError(f"Cannot read {path.name} as a workbook: {first_line(error)}.") from error
     tops = {name: [list(map(_cell_text, row)) for row in rows[:HEADER_SEARCH_LINES]] for name, rows in sheets.items()}
-    sheet, start = _find_header(path.name, tops, keys)
-    best = _matches(tops[sheet][start], keys)
-    rivals = [name for name, top in tops.items() if any(_matches(cells, keys) == best for cells in top)]
+    sheet, start = find_header(path.name, tops, keys)
+    best = header_fit(tops[sheet][start], keys)
+    rivals = [name for name, top in tops.items() if any(header_fit(cells, keys) == best for cells in top)]
     if len(rivals) > 1:
         raise InputError(f"{path.name} has the columns on sheets {listed(rivals)}. Choose one with --sheet.")
-    lines = enumerate((list(map(_cell_text, row)) for row in sheets[sheet][start:]), start + 1)
-    return _collect(path.name, lines, keys, reading)
+    rows = enumerate((list(map(_cell_text, row)) for row in sheets[sheet][start + 1 :]), start + 2)
+    return collect(path.name, tops[sheet][start], batched(rows), keys, reading)
 
 
 def _cell_text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return cell.isoformat() if isinstance(cell, date) else str(cell)
-
-
-def _matches(cells: list[str], keys: set[str]) -> tuple[int, int]:
-    # Cells are counted too, so that a title which happens to be one column's name loses to the header.
-    named = len(keys.intersection(map(name_key, cells)))
-    return named, sum(bool(cell.strip()) for cell in cells) if named else 0
-
-
-def _find_header(source: str, readings: dict[str, list[list[str]]], keys: set[str]) -> tuple[str, int]:
-    scores = {(way, i): _matches(cells, keys) for way, lines in readings.items() for i, cells in enumerate(lines)}
-    if not any(any(cells) for lines in readings.values() for cells in lines):
-        raise InputError(f"{source} is empty.")
-    best = max(scores, key=lambda place: scores[place])
-    if not scores[best][0]:
-        raise NoHeader(
-            f"{source} has no header line with the columns {listed(sorted(keys))}. "
-            "Check --target, that the file has a header, and its --encoding."
-        )
-    return best
-
-
-def _collect(source: str, lines: Iterable[Line], keys: set[str], reading: Reading) -> Table:
-    filled = (line for line in lines if any(map(str.strip, line[1])))
-    header = [name.strip("\ufeff").strip() for name in next(filled)[1]]
-    while not header[-1]:
-        header.pop()
-    check_size(source, 0, len(header))
-    names = [name or f"Unnamed: {i}" for i, name in enumerate(header)]
-    kept = [i for i, name in enumerate(names) if header[i] or name_key(name) in keys]
-    numbers: list[int] = []
-    chunks: list[list[pa.Array]] = [[] for _ in kept]
-    rows = _without_footer(filled, reading.skip_footer)
-    while batch := list(islice(rows, max(1, CHUNK_CELLS // len(names)))):
-        numbers += [number for number, _ in batch]
-        check_size(source, len(numbers), 0)
-        cells = [row if len(row) == len(names) else _fitted(source, number, row, names) for number, row in batch]
-        flat = pa.array(list(chain.from_iterable(cells)), pa.large_string())
-        for column, position in zip(chunks, kept, strict=True):
-            column.append(flat.take(np.arange(position, len(flat), len(names))))
-    columns = [pd.array(pa.chunked_array(parts, pa.large_string()), dtype="string[pyarrow]") for parts in chunks]
-    frame = pd.DataFrame(dict(enumerate(columns))).set_axis([names[i] for i in kept], axis=1)
-    return Table(source, frame, reading, np.array(numbers))
-
-
-def _without_footer(lines: Iterator[Line], count: int) -> Iterator[Line]:
-    held = list(islice(lines, count))
-    for line in lines:
-        held.append(line)
-        yield held.pop(0)
-
-
-def _fitted(source: str, number: int, cells: list[str], names: list[str]) -> list[str]:
-    if len(cells) < len(names) or any(map(str.strip, cells[len(names) :])):
-        raise InputError(
-            f"{source}, row {number}: {len(cells)} cells under {len(names)} column names, starting {cells[0][:40]!r}. "
-            "Mend the row, or use --skip-footer N if it is a note below the table."
-        )
-    return cells[: len(names)]
 
 
 READERS: dict[str, Callable[[Path, set[str], Reading], Table]] = {

@@ -1,8 +1,10 @@
 """Ways to get a model's outputs for shuffled rows, from the quickest that the model allows to the one that always works."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, Protocol
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,19 +13,14 @@ from scipy import sparse
 from reportgen.arrays import Array, take_rows
 from reportgen.inputs.adapters.base import Adapter, Link
 from reportgen.inputs.model import Model
+from reportgen.parallel import Workers
 from reportgen.reliance.lineage import trace
+from reportgen.reliance.rounds import Path, Round
 from reportgen.reliance.tree_path import TreePath
 
 BATCH_CELLS = 2_000_000
 BATCH_ROWS = 60_000
 MOST_DENSE_CELLS = 200_000_000
-
-
-class Path(Protocol):
-    def baseline(self) -> Array: ...
-
-    def shuffled(self, blocks: Sequence[Array], donors: Array) -> Iterator[Array]:
-        """For each block of columns, the outputs (repeats, rows, outputs) with its values taken from `donors`."""
 
 
 class BatchPath:
@@ -32,20 +29,22 @@ class BatchPath:
     def __init__(self, predict: Callable[[Any], Array], table: Any) -> None:
         self.predict, self.table = predict, table.tocsr() if sparse.issparse(table) else table
 
-    def baseline(self) -> Array:
-        return self.predict(self.table.copy())  # a step may write into its input
+    def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
+        started = time.perf_counter()
+        baseline = self.predict(self.table.copy())  # a step may write into its input
+        seconds = (time.perf_counter() - started) * len(donors) * len(blocks)
+        yield Round(baseline, partial(self._shuffled, donors), blocks, seconds)
 
-    def shuffled(self, blocks: Sequence[Array], donors: Array) -> Iterator[Array]:
+    def _shuffled(self, donors: Array, columns: Array) -> Array:
         n_rows, n_columns = self.table.shape
         cells = self.table.nnz + 1 if sparse.issparse(self.table) else n_rows * n_columns
         affordable = max(1, min(BATCH_CELLS // cells, BATCH_ROWS // n_rows))
         copies = max(n for n in range(1, affordable + 1) if len(donors) % n == 0)
-        tiled = take_rows(self.table, np.tile(np.arange(n_rows), copies))
-        for columns in blocks:
-            outputs = [
-                self.predict(self._with_donors(tiled, columns, rows)) for rows in donors.reshape(-1, copies * n_rows)
-            ]
-            yield np.concatenate(outputs).reshape(*donors.shape, -1)
+        tiled = take_rows(self.table, np.tile(np.arange(n_rows), copies)) if copies > 1 else self.table
+        outputs = [
+            self.predict(self._with_donors(tiled, columns, rows)) for rows in donors.reshape(-1, copies * n_rows)
+        ]
+        return np.concatenate(outputs).reshape(*donors.shape, -1)
 
     def _with_donors(self, tiled: Any, columns: Array, rows: Array) -> Any:
         if sparse.issparse(tiled):
@@ -70,16 +69,15 @@ class LinearPath:
         self.matrix = prepared.tocsc() if sparse.issparse(prepared) else np.asarray(prepared, dtype=float)
         self.raw = np.asarray(self.matrix @ coefficients) + final.estimator.intercept_
 
-    def baseline(self) -> Array:
-        return self.link(self.raw)
+    def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
+        yield Round(self.link(self.raw), partial(self._shuffled, donors), blocks)
 
-    def shuffled(self, blocks: Sequence[Array], donors: Array) -> Iterator[Array]:
-        for columns in blocks:
-            part = np.asarray(self.matrix[:, columns] @ self.coefficients[columns])
-            raw = part.take(donors, axis=0)
-            raw -= part
-            raw += self.raw
-            yield self.link(raw)
+    def _shuffled(self, donors: Array, columns: Array) -> Array:
+        part = np.asarray(self.matrix[:, columns] @ self.coefficients[columns])
+        raw = part.take(donors, axis=0)
+        raw -= part
+        raw += self.raw
+        return self.link(raw)
 
 
 def shortcuts(model: Model, X: pd.DataFrame) -> Iterator[tuple[Path, Array]]:

@@ -1,7 +1,6 @@
 """Permutation importance of blocks of columns. A single feature is a block of one."""
 
-import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,11 +8,13 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError
+from reportgen.inputs.fit_check import check_outputs
 from reportgen.inputs.model import Model
 from reportgen.inputs.problem import Rows
-from reportgen.parallel import Workers
+from reportgen.parallel import Workers, can_be_sent
 from reportgen.reliance.lineage import gathered
-from reportgen.reliance.paths import BatchPath, Path, shortcuts
+from reportgen.reliance.paths import BatchPath, shortcuts
+from reportgen.reliance.rounds import Path
 from reportgen.reliance.scoring import Estimate, Scorer
 from reportgen.sampling import stream
 
@@ -62,23 +63,26 @@ def permute(
     inputs = [np.array([position[name] for name in block]) for block in blocks]
 
     def along(path: Path, columns: list[Array]) -> Permuted:
-        started = time.perf_counter()
-        baseline = path.baseline()
-        # The clock decides only where the work runs, never how much of it is done.
-        slow = (time.perf_counter() - started) * len(donors) * len(columns) > SECONDS_FOR_PROCESSES
-        batched = isinstance(path, BatchPath)
-        scorer = Scorer(model, rows, baseline, scores)
-        n_tasks = min(len(columns), workers.count * (4 if batched and slow else 1))
-        tasks = [[(i, columns[i]) for i in range(first, len(columns), n_tasks)] for first in range(n_tasks)]
-        shared = path, scorer, donors, by_class, max(4, CHECKED_ROWS // len(columns))
-        if workers.on_cluster:
-            parts = workers.spread(_shuffle_blocks, tasks, *shared, label=label)
-        else:
-            processes = batched and slow and bool(model.steps or model.final.library is None)
-            parts = workers.map(
-                _shuffle_blocks, tasks, *shared, label=label, backend="loky" if processes else "threading"
-            )
-        return Permuted(scorer, [parts[i % n_tasks][i // n_tasks] for i in range(len(columns))], type(path).__name__)
+        scorer, found = None, list[Shuffled]()
+        for work in path.rounds(columns, donors, workers):
+            check_outputs(model, work.baseline, len(rows))
+            scorer = scorer or Scorer(model, rows, work.baseline, scores)
+            parts = list(enumerate(work.parts, len(found)))
+            shared = work.finish, scorer, donors, by_class, max(4, CHECKED_ROWS // len(columns))
+            # The clock decides only where the work runs, never how much of it is done.
+            slow = work.seconds > SECONDS_FOR_PROCESSES
+            n_tasks = min(len(parts), workers.count * (4 if slow else 1))
+            tasks = [parts[first::n_tasks] for first in range(n_tasks)]
+            if workers.on_cluster:
+                done = workers.spread(_score_blocks, tasks, *shared, label=label)
+            else:
+                processes = slow and bool(model.steps or model.final.library is None) and can_be_sent(work.finish)
+                done = workers.map(
+                    _score_blocks, tasks, *shared, label=label, backend="loky" if processes else "threading"
+                )
+            found += [done[i % n_tasks][i // n_tasks] for i in range(len(parts))]
+        assert scorer is not None
+        return Permuted(scorer, found, type(path).__name__)
 
     for path, owners in shortcuts(model, rows.X) if use_shortcuts else ():
         with suppress(InputError, ValueError, IndexError):
@@ -88,11 +92,17 @@ def permute(
     return along(BatchPath(model.predict, rows.X), inputs)
 
 
-def _shuffle_blocks(
-    path: Path, scorer: Scorer, donors: Array, by_class: bool, n_checked: int, task: list[tuple[int, Array]]
+def _score_blocks(
+    finish: Callable[[Array], Array],
+    scorer: Scorer,
+    donors: Array,
+    by_class: bool,
+    n_checked: int,
+    task: list[tuple[int, Array]],
 ) -> list[Shuffled]:
     results = []
-    for (number, _), outputs in zip(task, path.shuffled([columns for _, columns in task], donors), strict=True):
+    for number, part in task:
+        outputs = finish(part)
         # Rows that differ from block to block, and the one that moved most.
         moved_most = np.abs(outputs[0, :, 0] - scorer.baseline[:, 0]).argmax()
         checked = np.append((number * n_checked + np.arange(n_checked)) * 7919 % outputs.shape[1], moved_most)

@@ -21,15 +21,15 @@ PROBE_LEVELS = (0, 0, 2, 6)
 HAS_FEW_VALUES = np.array(PROBE_LEVELS) > 0
 KEPT_UNITS = 0.8
 REPEATS = 4
+RANKING_ROWS = 4_000
 TRAINING_ROWS = 2_000
 
 
 @dataclass(frozen=True)
 class Probed:
-    """Arrays hold the variables and then the probes."""
-
-    held_out: dict[str, Array]
-    built_in: dict[str, Array]
+    held_out: Array  # each variable's importance, by the report's main score
+    noise: dict[str, float]  # the best probe's, by each score
+    built_in: dict[str, Array]  # of the variables and then the probes
     scores: dict[str, float]
     training_scores: dict[str, float]
     training_noise: float  # the most that a probe seems to be worth on training rows, in the smooth loss
@@ -54,7 +54,21 @@ def probe_refit(
     model = train_copy(problem, train, seed + number, work.refit_trees, n_probes=n_probes, changes=changes)
     probes = [(name,) for name in train.X.columns[-n_probes:]]
     blocks = [*(variable.columns for variable in problem.variables), *probes]
-    held = permute(model, test, blocks, scores, draw_donors(test.weight, REPEATS, seed + number), Workers())
+    held = permute(model, test, probes, scores, draw_donors(test.weight, REPEATS, seed + number), Workers())
+    # The noise floor has to come from the rows that the main chart uses; for ranks, fewer will do.
+    some = test.sample(np.arange(len(test)), RANKING_ROWS, rng)
+    ranked = (
+        []
+        if changes
+        else permute(
+            model,
+            some,
+            blocks[:-n_probes],
+            [problem.settings.scoring or scores[0]],
+            draw_donors(some.weight, REPEATS, seed),
+            Workers(),
+        ).blocks
+    )
     seen = train.sample(np.arange(len(train)), TRAINING_ROWS, rng)
     trained = permute(model, seen, probes, scores, draw_donors(seen.weight, REPEATS, seed), Workers())
     loss = smooth_loss(model)
@@ -65,7 +79,8 @@ def probe_refit(
     with suppress(Unavailable):
         built_in = built_in_importance(model, seen.X, blocks)
     return Probed(
-        held_out={name: np.array([block.falls[name].value for block in held.blocks]) for name in scores},
+        held_out=np.array([block.falls[problem.settings.scoring or loss].value for block in ranked]),
+        noise={name: max(block.falls[name].value for block in held.blocks) for name in scores},
         built_in=built_in,
         scores=held.scorer.scores(),
         training_scores=trained.scorer.scores(),

@@ -17,7 +17,7 @@ from reportgen.reliance.splits import Split, scored_rows, thinned, train_copy
 @dataclass(frozen=True)
 class Refitted:
     scores: dict[str, float]
-    lost: Estimate  # in the smooth loss, against the refit with all columns
+    lost: Estimate  # in the smooth loss, against a refit with more columns
 
 
 def outputs_without(problem: Problem, split: Split, variables: Collection[int]) -> Array:

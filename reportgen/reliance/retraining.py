@@ -32,12 +32,12 @@ class Retrained:
     larger_leaves: tuple[float, float, Probed] | Unavailable  # the leaf size before and after, and the refit
     outputs: dict[Dropped, Array | Unavailable] = field(default_factory=dict)
 
-    def without(self, dropped: Dropped) -> Refitted:
-        """Raises Unavailable if this refit, or the one with all columns, cannot be made."""
+    def without(self, dropped: Dropped, against: Dropped = frozenset()) -> Refitted:
+        """Raises Unavailable if this refit, or the one that it is set against, cannot be made."""
         if dropped not in self.outputs:
             job = (outputs_without, (self.split, dropped))
             self.outputs[dropped] = self.workers.spread(attempt, [job], self.problem, label="")[0]
-        whole, reduced = self.outputs[frozenset()], self.outputs[dropped]
+        whole, reduced = self.outputs[against], self.outputs[dropped]
         if isinstance(whole, Unavailable):
             raise whole
         if isinstance(reduced, Unavailable):
@@ -64,7 +64,8 @@ def retrain(
     if setting and memorises:
         larger = int(max(3 * setting[1], np.clip(min(len(split.train), work.refit_rows) / 100, 5, 200)))
         jobs["leaves"] = (probe_refit, (split, names, 0, {setting[0]: larger}))
-    jobs |= {variables: (outputs_without, (split, variables)) for variables in sets}
+    # The longest first, so that no core is left waiting for one at the end.
+    jobs |= {variables: (outputs_without, (split, variables)) for variables in sorted(sets, key=len)}
     done = dict(
         zip(jobs, workers.spread(attempt, list(jobs.values()), problem, label="Refitting the model"), strict=True)
     )

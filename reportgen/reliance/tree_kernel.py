@@ -20,9 +20,10 @@ LANES = 16
 OWN = LANES - 1
 MOST_GROUPS = 1024
 MOST_BLOCK_ROWS = 128
-# Flags in a node's first field, above its column.
-MISSING_GOES_RIGHT, CATEGORICAL, COLUMN = 1 << 30, 1 << 29, (1 << 29) - 1
-u32 = np.uint32
+SHUFFLES = (1 << OWN) - 1
+# The hot loops allocate nothing, and counting references to their arrays would cost more than their work.
+hot = njit(nogil=True, cache=True, _nrt=False)
+u32, i64 = np.uint32, np.int64
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, element: Any) -> Any:
@@ -37,17 +38,16 @@ def _repeated(builder: Any, value: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _lanes_at_most(typing_context: Any, codes: Any, offset: Any, keep: Any, threshold: Any) -> Any:
-    """A bit for each of 16 codes: whether `code & keep <= threshold`. Numba does not vectorise this on its own."""
+def _lanes_above(typing_context: Any, codes: Any, offset: Any, threshold: Any) -> Any:
+    """A bit for each of 16 codes: whether it is above the threshold. Numba does not vectorise this on its own."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(32)
         values = builder.load(_vector_at(context, builder, signature.args[0], *arguments[:2], word), align=4)
-        kept, limit = (_repeated(builder, builder.trunc(value, word)) for value in arguments[2:])
-        bits = builder.icmp_signed("<=", builder.and_(values, kept), limit)
+        bits = builder.icmp_signed(">", values, _repeated(builder, arguments[2]))
         return builder.zext(builder.bitcast(bits, ir.IntType(LANES)), ir.IntType(64))
 
-    return types.int64(codes, types.int64, types.int64, types.int64), generate
+    return types.int64(codes, types.int64, types.int32), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -67,47 +67,95 @@ def _add_to_lanes(typing_context: Any, sums: Any, offset: Any, mask: Any, amount
 
 
 @njit(nogil=True, cache=True)
-def pack(
-    feature: Array,
-    threshold: Array,
-    children: Array,
-    missing_left: Array,
-    category_row: Array,
-    levels: Array,
-    edges: Array,
-) -> Array:
-    """Four integers a node: column and flags, threshold as a code, left, right. A leaf is the complement of its number."""
-    nodes = np.zeros((len(feature), 4), dtype=np.int32)
-    for node in range(len(feature)):
-        column = feature[node]
-        if column < 0:
+def pack(column: Array, threshold: Array, children: Array, category_row: Array, levels: Array, edges: Array) -> Array:
+    """Four integers a node: column, threshold, left, right. A child that is a leaf is the complement of its number.
+
+    A threshold is the highest code that goes left, from -1 up; below that, it names a row of the category table.
+    """
+    nodes = np.zeros((len(column), 4), dtype=np.int32)
+    for node in range(len(column)):
+        if column[node] < 0:
             continue
-        nodes[node, 0] = column + (0 if missing_left[node] else MISSING_GOES_RIGHT)
-        if category_row[node] >= 0:
-            nodes[node, 0] += CATEGORICAL
-            nodes[node, 1] = category_row[node]
-        else:
-            low, high = edges[column], edges[column + 1]
-            while low < high:
-                middle = (low + high) >> 1
-                below = levels[middle] <= threshold[node]
-                low, high = (middle + 1 if below else low), (high if below else middle)
-            nodes[node, 1] = low - edges[column] - 1
+        low, high = edges[0, column[node]], edges[1, column[node]]
+        while low < high:
+            middle = (low + high) >> 1
+            below = levels[middle] <= threshold[node]
+            low, high = (middle + 1 if below else low), (high if below else middle)
+        nodes[node, 0] = column[node]
+        nodes[node, 1] = low - edges[0, column[node]] - 1 if category_row[node] < 0 else -2 - category_row[node]
         for side in range(2):
             child = children[side, node]
-            nodes[node, 2 + side] = child if feature[child] >= 0 else ~child
+            nodes[node, 2 + side] = child if column[child] >= 0 else ~child
     return nodes.ravel()
 
 
-@njit(inline="always")
-def _left_lanes(head: int, threshold: int, lanes: Array, offset: int, categories: Array) -> int:
-    if head & CATEGORICAL:
-        left = 0
-        for lane in range(LANES):
-            left |= np.int64(categories[u32(threshold), u32(lanes[u32(offset + lane)] + 1)]) << lane
-        return left
-    # Missing is coded -1: the smallest code, or, without its sign bit, the largest.
-    return _lanes_at_most(lanes, offset, ~((head & MISSING_GOES_RIGHT) << 1), threshold)  # type: ignore[no-any-return]
+@hot
+def _going_right(threshold: Any, lanes: Array, offset: int, categories: Array) -> Any:
+    if threshold >= -1:
+        return _lanes_above(lanes, offset, threshold)
+    right = 0
+    for lane in range(LANES):
+        right |= i64(categories[u32(-2 - threshold), u32(lanes[u32(offset + lane)] + 1)]) << lane
+    return right
+
+
+# An item is one integer: node (32 bits), row in the block (7), group (10) and shuffles (15).
+@hot
+def _step_rows(
+    nodes: Array, categories: Array, lanes: Array, stride: int, group_of: Array, rows: Array, alive: Array, out: Array
+) -> int:
+    """Move each row one node down its own path. The shuffles that turn the other way become items in `out`."""
+    n_out = 0
+    for index in range(len(rows)):
+        node, row = (rows[index] >> 32) * 4, rows[index] & 127
+        column = nodes[u32(node)]
+        right = _going_right(nodes[u32(node + 1)], lanes, row * stride + column * LANES, categories)
+        side, group = right >> OWN, group_of[u32(column)]
+        turned = (right ^ -side) & i64(alive[u32(group), u32(row)])
+        alive[u32(group), u32(row)] ^= turned
+        rows[index] = (i64(nodes[u32(node + 2 + side)]) << 32) | row
+        out[u32(n_out)] = (i64(nodes[u32(node + 3 - side)]) << 32) | (row << 25) | (group << 15) | turned
+        n_out += turned != 0
+    return n_out
+
+
+@hot
+def _step_items(
+    nodes: Array, categories: Array, lanes: Array, stride: int, group_of: Array, items: Array, out: Array
+) -> int:
+    """Move each item one node down, splitting it if the node tests its group."""
+    n_out = 0
+    for index in range(len(items)):
+        item = items[index] & 0xFFFFFFFF
+        node = (items[index] >> 32) * 4
+        column = nodes[u32(node)]
+        right = _going_right(nodes[u32(node + 1)], lanes, (item >> 25) * stride + column * LANES, categories)
+        side = right >> OWN
+        turned = (right ^ -side) & item & SHUFFLES & -i64(group_of[u32(column)] == (item >> 15) & 1023)
+        out[u32(n_out)] = (i64(nodes[u32(node + 2 + side)]) << 32) | (item ^ turned)
+        n_out += (item ^ turned) & SHUFFLES != 0
+        out[u32(n_out)] = (i64(nodes[u32(node + 3 - side)]) << 32) | (item & ~SHUFFLES) | turned
+        n_out += turned != 0
+    return n_out
+
+
+@hot
+def _sift(items: Array, walking: Array, arrived: Array) -> int:
+    """Part the items into those still at a split, whose number is returned, and those at a leaf."""
+    n_walking = 0
+    for index in range(len(items)):
+        item = items[index]
+        walking[u32(n_walking)] = arrived[u32(index - n_walking)] = item
+        n_walking += item >= 0
+    return n_walking
+
+
+@hot
+def _add_changes(arrived: Array, values: Array, own_value: Array, n_groups: int, sums: Array) -> None:
+    for index in range(len(arrived)):
+        item = arrived[index]
+        row, group = (item >> 25) & 127, (item >> 15) & 1023
+        _add_to_lanes(sums, (row * n_groups + group) * LANES, item, values[u32(~(item >> 32))] - own_value[u32(row)])
 
 
 @njit(nogil=True, cache=True)
@@ -120,94 +168,58 @@ def walk(
     codes: Array,
     donors: Array,
     group_of: Array,
-    depth: int,
-    block: int,
+    blocks: Array,
     base: Array,
-    shifts: Array,
+    shuffled: Array,
 ) -> None:
-    """Fill `base` (rows, outputs) with the sum of the trees, and `shifts` (groups, repeats, rows, outputs) with its change.
+    """Sum the trees into `base` (rows, outputs) and `shuffled` (groups, repeats, rows, outputs).
 
-    An item is one integer: node (32 bits), row in the block (7), group (10), shuffles (15).
+    `blocks` holds the first and last row of each block to do. `values` is (outputs of a tree, nodes).
     """
-    n_rows, n_columns = codes.shape
-    n_groups, repeats, _, n_outputs = shifts.shape
-    width, slots = values.shape[1], n_groups + 1  # the last slot takes columns that are in no group
-    lanes = np.empty(block * n_columns * LANES, dtype=np.int32)
-    sums = np.empty(block * n_groups * n_outputs * LANES)
-    alive, all_alive = np.empty(block * slots, dtype=np.uint16), np.zeros(block * slots, dtype=np.uint16)
-    for cell in range(block * slots):
-        all_alive[cell] = (1 << repeats) - 1 if cell % slots < n_groups else 0
-    room = block * min(n_groups, depth) * OWN + 4
-    # Three stretches: the items of this level, of the next, and those that have reached a leaf.
-    items = np.empty(3 * room, dtype=np.int64)
-    walking, leaf_of = np.empty(block + 1, dtype=np.int64), np.empty(block, dtype=np.int64)
-    for start in range(0, n_rows, block):
-        rows = min(block, n_rows - start)
-        for row in range(rows):
-            for column in range(n_columns):
-                offset = (row * n_columns + column) * LANES
-                for lane in range(LANES):
-                    lanes[u32(offset + lane)] = codes[u32(start + row), u32(column)]
-            for repeat in range(repeats):
-                donor = donors[repeat, start + row]
+    n_groups, repeats, _, n_outputs = shuffled.shape
+    n_columns, most_rows = codes.shape[1], (blocks[:, 1] - blocks[:, 0]).max()
+    stride, room = n_columns * LANES, most_rows * n_groups * OWN + 2
+    lanes, sums = np.empty(most_rows * stride, dtype=np.int32), np.empty((n_outputs, most_rows * n_groups * LANES))
+    alive = np.zeros((n_groups + 1, most_rows), dtype=np.uint16)  # the last line is for columns that are in no group
+    in_groups = alive.ravel()[: n_groups * most_rows]
+    items, stepped, arrived = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
+    rows, leaves, own_value = np.empty(most_rows + 1, np.int64), np.empty(most_rows + 1, np.int64), np.empty(most_rows)
+    for start, stop in blocks:
+        for row in range(stop - start):
+            for lane in range(LANES):
+                source = donors[lane, start + row] if lane < repeats else start + row
                 for column in range(n_columns):
-                    lanes[u32((row * n_columns + column) * LANES + repeat)] = codes[u32(donor), u32(column)]
+                    lanes[u32(row * stride + column * LANES + lane)] = codes[u32(source), u32(column)]
         sums[:] = 0
         for tree in range(len(roots)):
-            for cell in range(rows * slots):
-                alive[u32(cell)] = all_alive[u32(cell)]
-            for row in range(rows):
-                walking[row], leaf_of[row] = (roots[tree] << 32) | row, roots[tree]
-            n_walking, queued, done = rows if roots[tree] >= 0 else 0, 0, 2 * room
-            while n_walking:
-                count, n_walking = n_walking, 0
-                for index in range(count):
-                    node, row = (walking[u32(index)] >> 32) * 4, walking[u32(index)] & 127
-                    head = np.int64(nodes[u32(node)])
-                    offset = (row * n_columns + (head & COLUMN)) * LANES
-                    left = _left_lanes(head, np.int64(nodes[u32(node + 1)]), lanes, offset, categories)
-                    own_left = left >> OWN
-                    own, other = np.int64(nodes[u32(node + 3 - own_left)]), np.int64(nodes[u32(node + 2 + own_left)])
-                    group = group_of[u32(head & COLUMN)]
-                    turned = (left ^ -own_left) & np.int64(alive[u32(row * slots + group)])
-                    alive[u32(row * slots + group)] ^= turned
-                    is_leaf = other >> 63
-                    items[u32(queued + ((done - queued) & is_leaf))] = (
-                        (other << 32) | (row << 25) | (group << 15) | turned
-                    )
-                    kept = np.int64(turned != 0)
-                    done, queued = done + (kept & is_leaf), queued + (kept & ~is_leaf)
-                    walking[u32(n_walking)], leaf_of[u32(row)] = (own << 32) | row, own
-                    n_walking += np.int64(own >= 0)
-            level = 0
-            while queued > level:
-                first, last = level, queued
-                level = queued = room - level
-                for index in range(first, last):
-                    item = items[u32(index)]
-                    node, mask, tag = (item >> 32) * 4, item & 0x7FFF, item & 0xFFFF8000
-                    head = np.int64(nodes[u32(node)])
-                    offset = ((tag >> 25) * n_columns + (head & COLUMN)) * LANES
-                    left = _left_lanes(head, np.int64(nodes[u32(node + 1)]), lanes, offset, categories)
-                    own_left = left >> OWN
-                    turned = (left ^ -own_left) & mask & -np.int64(group_of[u32(head & COLUMN)] == (tag >> 15) & 1023)
-                    for side, taking in ((3 - own_left, mask ^ turned), (2 + own_left, turned)):
-                        child = np.int64(nodes[u32(node + side)])
-                        is_leaf, kept = child >> 63, np.int64(taking != 0)
-                        items[u32(queued + ((done - queued) & is_leaf))] = (child << 32) | tag | taking
-                        done, queued = done + (kept & is_leaf), queued + (kept & ~is_leaf)
-            for output in range(width):
-                target = first_output[tree] + output
-                for row in range(rows):
-                    base[u32(start + row), u32(target)] += values[u32(~leaf_of[row]), u32(output)]
-                for index in range(2 * room, done):
-                    item = items[u32(index)]
-                    row, group = (item >> 25) & 127, (item >> 15) & 1023
-                    change = values[u32(~(item >> 32)), u32(output)] - values[u32(~leaf_of[u32(row)]), u32(output)]
-                    _add_to_lanes(sums, ((row * n_groups + group) * n_outputs + target) * LANES, item & 0x7FFF, change)
+            for cell in range(len(in_groups)):
+                in_groups[cell] = (1 << repeats) - 1
+            for row in range(stop - start):
+                rows[row] = (roots[tree] << 32) | row
+            n_rows, n_leaves, n_stepped, n_arrived = stop - start, 0, 0, 0
+            while n_rows:
+                n_walking = _sift(rows[:n_rows], rows, leaves[n_leaves:])
+                n_rows, n_leaves = n_walking, n_leaves + n_rows - n_walking
+                n_stepped += _step_rows(
+                    nodes, categories, lanes, stride, group_of, rows[:n_rows], alive, stepped[n_stepped:]
+                )
+            while n_stepped:
+                n_items = _sift(stepped[:n_stepped], items, arrived[n_arrived:])
+                n_arrived += n_stepped - n_items
+                n_stepped = _step_items(nodes, categories, lanes, stride, group_of, items[:n_items], stepped)
+            for output in range(len(values)):
+                for leaf in leaves[:n_leaves]:
+                    own_value[u32(leaf & 127)] = values[u32(output), u32(~(leaf >> 32))]
+                for row in range(stop - start):
+                    base[u32(start + row), u32(first_output[tree] + output)] += own_value[row]
+                _add_changes(
+                    arrived[:n_arrived], values[output], own_value, n_groups, sums[first_output[tree] + output]
+                )
         for group in range(n_groups):
             for repeat in range(repeats):
                 for output in range(n_outputs):
-                    for row in range(rows):
-                        cell = ((row * n_groups + group) * n_outputs + output) * LANES + repeat
-                        shifts[u32(group), u32(repeat), u32(start + row), u32(output)] = sums[u32(cell)]
+                    for row in range(stop - start):
+                        change = sums[u32(output), u32((row * n_groups + group) * LANES + repeat)]
+                        shuffled[u32(group), u32(repeat), u32(start + row), u32(output)] = (
+                            base[u32(start + row), u32(output)] + change
+                        )

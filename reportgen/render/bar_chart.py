@@ -84,7 +84,7 @@ def bar_chart(
 
 def _caption(text: str, x: int, y: int, **style: Any) -> Any:
     mark = layer([{"text": text}]).mark_text(align="left", baseline="bottom", **style)
-    return mark.encode(x=alt.value(x), y=alt.value(y), text="text:N")
+    return mark.encode(x=alt.XValue(x), y=alt.YValue(y), text=alt.Text("text:N"))
 
 
 def _domain(lines: Sequence[Line], panels: Sequence[Panel], numbers: Sequence[int]) -> list[float]:
@@ -117,13 +117,13 @@ def _panel_layers(
     layers = [
         layer(sized)
         .mark_rule(strokeWidth=11)
-        .encode(x("zero"), y, colour, alt.Opacity("faint:Q", scale=None), x2="value:Q")
+        .encode(x("zero"), y, colour, alt.Opacity("faint:Q", scale=None), x2=alt.X2("value:Q"))
     ]
     if sized:
-        layers.append(layer(ranged).mark_rule(strokeWidth=1.4, color=INK).encode(x("low"), y, x2="high:Q"))
+        layers.append(layer(ranged).mark_rule(strokeWidth=1.4, color=INK).encode(x("low"), y, x2=alt.X2("high:Q")))
     else:
         layers.append(
-            layer(ranged).mark_rule(strokeWidth=8, strokeCap="round").encode(x("low"), y, colour, x2="high:Q")
+            layer(ranged).mark_rule(strokeWidth=8, strokeCap="round").encode(x("low"), y, colour, x2=alt.X2("high:Q"))
         )
     layers.append(layer([{"zero": 0}]).mark_rule(color=MUTED, opacity=0.35 if narrow else 0.8).encode(x("zero")))
     if panel.noise:
@@ -131,7 +131,7 @@ def _panel_layers(
         on_left = panel.noise < sum(domain) / 2
         layers.append(noise.mark_rule(color="#b3261e", strokeDash=[4, 3], opacity=0.6 if narrow else 1).encode(x("at")))
         text = noise.mark_text(color="#b3261e", fontSize=12, align="left" if on_left else "right", baseline="bottom")
-        layers.append(text.encode(x("at"), y=alt.value(-2), text="text:N"))
+        layers.append(text.encode(x("at"), y=alt.YValue(-2), text=alt.Text("text:N")))
     return layers
 
 
@@ -149,7 +149,9 @@ def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool) -> list[Any]
             if (line.case == "group") == bold
         ]
         text = layer(rows).mark_text(align="left", fontWeight=600 if bold else 400, limit=LABEL_WIDTH + 4)
-        layers.append(text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None), text="text:N"))
+        layers.append(
+            text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None), text=alt.Text("text:N"))
+        )
     return layers
 
 
@@ -169,6 +171,6 @@ def _tags(lines: Sequence[Line], y: Any, width: int, step: int, narrow: bool) ->
     marks = alt.Shape("symbol:N", scale=None), alt.Fill("fill:N", scale=None), alt.Stroke("colour:N", scale=None)
     text = layer(rows).mark_text(align="right" if narrow else "left", fontSize=12.5)
     return [
-        layer(rows).mark_point(size=55, opacity=1, strokeWidth=1.4).encode(y, *marks, x=alt.value(symbol_x)),
-        text.encode(y, alt.Color("colour:N", scale=None), x=alt.value(text_x), text="text:N"),
+        layer(rows).mark_point(size=55, opacity=1, strokeWidth=1.4).encode(y, *marks, x=alt.XValue(symbol_x)),
+        text.encode(y, alt.Color("colour:N", scale=None), x=alt.XValue(text_x), text=alt.Text("text:N")),
     ]

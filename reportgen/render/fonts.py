@@ -24,9 +24,9 @@ def _faces(letters: str) -> str:
 
     rules = []
     for weight, name in FILES.items():
-        font = ttLib.TTFont(DIRECTORY / name, recalcTimestamp=False, recalcBBoxes=False)
+        font = ttLib.TTFont(DIRECTORY / name, recalcTimestamp=False, recalcBBoxes=False, lazy=True)
         cutter = subset.Subsetter(subset.Options(hinting=False, layout_features=["kern"], notdef_outline=True))
-        cutter.options.drop_tables += ["BASE"]
+        cutter.options.drop_tables += ["BASE", "GSUB"]
         cutter.populate(text=letters)
         cutter.subset(font)
         font.flavor, buffer = "woff", io.BytesIO()

@@ -73,10 +73,10 @@ class Outputs:
 
             load_weasyprint()
 
-    def write(self, document: "Report | Comparison") -> None:
+    def write(self, document: "Report | Comparison", writer: "Writer | None" = None) -> None:
         from reportgen.render.templating import Writer
 
-        writer = Writer(document, self.templates)
+        writer = writer or Writer(document, self.templates)
         contents = {path: self._content(writer, path) for path in self.documents}
         if self.charts:
             contents |= _chart_files(writer, self.charts)

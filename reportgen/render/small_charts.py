@@ -35,7 +35,9 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
         guides = layer(rows).mark_rule(color="#e9edf0").encode(place)
         dots = layer(rows).mark_circle(size=60, opacity=1, color=colour).encode(alt.X("y:Q", **outcome), place)
         names = (
-            layer(rows).mark_text(align="right", fontSize=12, limit=76).encode(place, x=alt.value(-8), text="text:N")
+            layer(rows)
+            .mark_text(align="right", fontSize=12, limit=76)
+            .encode(place, x=alt.XValue(-8), text=alt.Text("text:N"))
         )
         return alt.layer(guides, dots, names, width=115, height=112)
     axis = alt.Axis(title=None, tickCount=3, grid=False, **({"format": "%Y-%m"} if is_date else {}))
@@ -52,11 +54,11 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
         layer(curve).mark_circle(color=colour, size=28, opacity=1).encode(x, y),
     ]
     if gaps:
-        layers.append(layer(gaps).mark_point(color=colour, size=40, opacity=1).encode(y, x=alt.value(width + 22)))
+        layers.append(layer(gaps).mark_point(color=colour, size=40, opacity=1).encode(y, x=alt.XValue(width + 22)))
         layers.append(
             layer(gaps)
             .mark_text(fontSize=12, color=MUTED)
-            .encode(x=alt.value(width + 22), y=alt.value(123), text="text:N")
+            .encode(x=alt.XValue(width + 22), y=alt.YValue(123), text=alt.Text("text:N"))
         )
     return alt.layer(*layers, width=width, height=112)
 
@@ -97,15 +99,17 @@ def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Se
     x, y = alt.X("x:Q", scale=None), alt.Y("y:Q", scale=None)
     layers = [
         layer([{}]).mark_rect(color="#f4f6f8"),
-        layer(runs).mark_rect().encode(x, y, alt.Color("colour:N", scale=None), x2="x2:Q", y2="y2:Q"),
-        layer(frames).mark_rect(filled=False, stroke=MUTED, strokeWidth=1).encode(x, y, x2="x2:Q", y2="y2:Q"),
-        layer(labels).mark_text(align="right", fontSize=12).encode(y, x=alt.value(-6), text="text:N"),
+        layer(runs).mark_rect().encode(x, y, alt.Color("colour:N", scale=None), x2=alt.X2("x2:Q"), y2=alt.Y2("y2:Q")),
+        layer(frames)
+        .mark_rect(filled=False, stroke=MUTED, strokeWidth=1)
+        .encode(x, y, x2=alt.X2("x2:Q"), y2=alt.Y2("y2:Q")),
+        layer(labels).mark_text(align="right", fontSize=12).encode(y, x=alt.XValue(-6), text=alt.Text("text:N")),
     ]
     if size <= MOST_NAMED:
         across = layer([{"x": label["y"], "text": label["text"]} for label in labels])
         layers.append(
             across.mark_text(align="right", angle=305, fontSize=12).encode(
-                x, y=alt.value(size * cell + 7), text="text:N"
+                x, y=alt.YValue(size * cell + 7), text=alt.Text("text:N")
             )
         )
     return alt.layer(*layers, width=size * cell, height=size * cell)

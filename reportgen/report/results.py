@@ -112,6 +112,7 @@ class Refit(Frozen):
 
 class GroupRefits(Frozen):
     kept: str
+    idle_left_out: int
     with_all: dict[str, Number]
     with_one: Refit
     with_none: Refit

@@ -1,0 +1,23 @@
+"""What every way of predicting shuffled rows hands back."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from reportgen.arrays import Array
+from reportgen.parallel import Workers
+
+
+@dataclass(frozen=True)
+class Round:
+    """Some blocks of columns, ready to be finished in parallel."""
+
+    baseline: Array
+    finish: Callable[[Array], Array]  # from one of the parts to its outputs, as (repeats, rows, outputs)
+    parts: Sequence[Array]  # one a block
+    seconds: float = 0.0  # about how long finishing them all will take, where that means calling the model
+
+
+class Path(Protocol):
+    def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
+        """Rounds that cover the blocks in order, with each block's values taken from the rows `donors`."""

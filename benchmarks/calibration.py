@@ -59,7 +59,7 @@ def verdict_marks(make: Callable[[Rng], Case], seed: int) -> list[dict]:
 
 
 def importance_marks(seed: int) -> list[dict]:
-    """Shuffling a standard normal column raises a linear model's squared error by twice its coefficient times the true one."""
+    """Shuffling a standard normal column adds twice its coefficient times the true one to the squared error."""
     rng, truth = np.random.default_rng(seed), np.array([1.0, 0.4, 0.1, 0])
     train, test = normal(rng, 100, "a b c d"), normal(rng, 400, "a b c d")
     model = LinearRegression().fit(train, noisy(rng, train @ truth))

@@ -195,6 +195,21 @@ def small_sample(rng: Rng) -> Case:
 
 
 CASES: list[Callable[[Rng], Case]] = [
-    linear, logistic, correlated, panel, undeclared_panel, slow_drift, hidden_interactions, sharp_shapes, derived_columns,
-    many_levels, more_columns_than_rows, common_factor, seven_classes, rare_and_skewed, weighted, almost_exact, small_sample,
-]  # fmt: skip
+    linear,
+    logistic,
+    correlated,
+    panel,
+    undeclared_panel,
+    slow_drift,
+    hidden_interactions,
+    sharp_shapes,
+    derived_columns,
+    many_levels,
+    more_columns_than_rows,
+    common_factor,
+    seven_classes,
+    rare_and_skewed,
+    weighted,
+    almost_exact,
+    small_sample,
+]

@@ -22,9 +22,10 @@ Decorator = Callable[[Any], Any]
 
 
 class OneLineErrors(click.Group):
-    def main(self, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        kwargs["standalone_mode"] = False
         try:
-            sys.exit(super().main(*args, **kwargs | {"standalone_mode": False}))
+            sys.exit(super().main(*args, **kwargs))
         except click.exceptions.NoArgsIsHelpError as error:
             message, code = error.format_message(), 2
         except (InputError, click.ClickException) as error:

@@ -1,8 +1,8 @@
 """One level of parallel work, through joblib: threads, processes or a Dask cluster."""
 
-import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -12,11 +12,10 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from reportgen.errors import InputError, first_line
+from reportgen.cluster import Cluster
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-CONNECT_SECONDS = 8
 
 
 @cache
@@ -29,13 +28,26 @@ def single_threaded() -> Any:
     return _thread_pools().limit(limits=1)
 
 
-def _in_worker(task: Callable[..., Result], *arguments: Any) -> Result:
+@dataclass(frozen=True)
+class _Call:
+    """Opaque to joblib, which would otherwise scatter a large item to a single worker."""
+
+    task: Callable[..., Any]
+    item: Any
+
+
+def _in_worker(call: _Call, *shared: Any) -> Any:
     # OpenMP's limit belongs to the calling thread, so each task sets its own.
     with _thread_pools().select(user_api="openmp").limit(limits=1), parallel_config(backend="sequential"):
-        return task(*arguments)
+        return call.task(*shared, call.item)
 
 
-def can_be_sent(work: object) -> bool:
+def _far_away(call: _Call, *shared: Any) -> Any:
+    with single_threaded(), warnings.catch_warnings(action="ignore"):
+        return _in_worker(call, *shared)
+
+
+def _can_be_sent(work: object) -> bool:
     try:
         cloudpickle.dumps(work)
     except Exception:  # a model may hold a lock, a connection or a native handle
@@ -47,62 +59,42 @@ def can_be_sent(work: object) -> bool:
 class Workers:
     n_jobs: int = 1
     progress: bool = False
-    on_cluster: bool = False
+    cluster: Cluster | None = None
 
     @property
     def count(self) -> int:
         with parallel_config(backend="threading"):
             return int(effective_n_jobs(self.n_jobs))
 
-    def map(
-        self,
-        task: Callable[..., Result],
-        items: Sequence[Item],
-        *shared: Any,
-        label: str = "",
-        backend: str | None = "threading",
+    def map(self, task: Callable[..., Result], items: Sequence[Item], *shared: Any, label: str = "") -> list[Result]:
+        """`task(*shared, item)` for each item, in order, in threads."""
+        if min(self.count, len(items)) <= 1:
+            return self._gather((_in_worker(_Call(task, item), *shared) for item in items), len(items), label)
+        parallel = Parallel(min(self.count, len(items)), backend="threading", return_as="generator")
+        return self._gather(
+            parallel(delayed(_in_worker)(_Call(task, item), *shared) for item in items), len(items), label
+        )
+
+    def spread(
+        self, task: Callable[..., Result], items: Sequence[Item], *shared: Any, label: str = "", processes: bool = False
     ) -> list[Result]:
-        """`task(*shared, item)` for each item, in order."""
-        n_jobs = -1 if backend is None else max(1, min(self.count, len(items)))
-        parallel = Parallel(n_jobs, backend=backend, return_as="generator", batch_size=1, max_nbytes=None)
-        results = parallel(delayed(_in_worker)(task, *shared, item) for item in items)
-        hidden = not (self.progress and label)
-        return list(tqdm(results, label, len(items), leave=False, delay=0.5, disable=hidden))
+        """Like `map`, but on the cluster if there is one, or else in worker processes if the task needs them."""
+        if self.cluster:
+            shared, backend = tuple(map(self.cluster.ship, shared)), parallel_config("dask", client=self.cluster.client)
+        elif processes and self.count > 1 and _can_be_sent(shared):
+            backend = parallel_config("loky", inner_max_num_threads=1)
+        else:
+            return self.map(task, items, *shared, label=label)
+        with backend:
+            # Copies, not memory maps: those are read-only, and leave temporary files.
+            parallel = Parallel(
+                -1 if self.cluster else self.count, return_as="generator", batch_size=1, max_nbytes=None
+            )
+            return self._gather(
+                parallel(delayed(_far_away)(_Call(task, item), *shared) for item in items), len(items), label
+            )
 
-    def spread(self, task: Callable[..., Result], items: Sequence[Item], *shared: Any, label: str) -> list[Result]:
-        """Like `map`, but on the cluster if there is one."""
-        return self.map(task, items, *shared, label=label, backend=None if self.on_cluster else "threading")
-
-
-@contextmanager
-def connect(address: str | None) -> Iterator[Any]:
-    """A Dask client for the scheduler, or None without an address."""
-    if address is None:
-        yield None
-        return
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise InputError("--scheduler needs Dask: pip install 'dask[distributed]'.") from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {address} ({first_line(error)}). Check the address, or drop --scheduler."
-        ) from error
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
-        except TimeoutError as error:
-            raise InputError(f"The Dask scheduler at {address} has no workers. Start one first.") from error
-        yield client
-
-
-@contextmanager
-def shipped(client: Any, shared: object) -> Iterator[None]:
-    """Copy `shared` to every worker once; tasks that take it then refer to that copy."""
-    with ExitStack() as stack:
-        if client is not None:
-            stack.enter_context(parallel_config(backend="dask", client=client, scatter=[shared]))
-        yield
+    def _gather(self, results: Iterable[Result], total: int, label: str) -> list[Result]:
+        if self.progress and label:
+            results = tqdm(results, label, total, leave=False, delay=0.5, mininterval=0.2 if sys.stderr.isatty() else 2)
+        return list(results)

@@ -9,10 +9,11 @@ from reportgen.assembly.features import Extras, features
 from reportgen.assembly.findings import Findings
 from reportgen.assembly.trust import check_context
 from reportgen.checks import identifier, run_checks, segment_divergence
+from reportgen.cluster import connect
 from reportgen.errors import Unavailable
 from reportgen.information.study import study_information
 from reportgen.inputs.problem import Problem
-from reportgen.parallel import Workers, connect, shipped, single_threaded
+from reportgen.parallel import Workers, single_threaded
 from reportgen.reliance.attribution import ShapSummary, built_in_importance
 from reportgen.reliance.held_out import measure_reliance
 from reportgen.reliance.retraining import Retrained, retrain
@@ -41,14 +42,13 @@ def analyse(problem: Problem, fingerprints: summary.Fingerprints) -> Report:
     settings = problem.settings
     created, logo = summary.creation_time(), logo_uri(settings.logo)
     with connect(settings.scheduler) as cluster, single_threaded():
-        workers = Workers(settings.n_jobs, settings.progress, on_cluster=cluster is not None)
+        workers = Workers(settings.n_jobs, settings.progress, cluster)
         information = study_information(problem, workers)
         problem = replace(problem, rows=replace(problem.rows, units=information.unit_of_row))
         blocks = [variable.columns for variable in problem.variables]
         groups = [tuple(name for v in group.members for name in blocks[v]) for group, _ in information.groups]
-        with shipped(cluster, problem):
-            findings = Findings(problem, information, *measure_reliance(problem, groups, workers))
-            parts = _diagnostics(findings, blocks + groups, workers)
+        findings = Findings(problem, information, *measure_reliance(problem, groups, workers))
+        parts = _diagnostics(findings, blocks + groups, workers)
     return Report(
         title=settings.title,
         author=settings.author,

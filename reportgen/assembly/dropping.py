@@ -24,7 +24,7 @@ class GroupTrial:
 
 
 def group_trials(findings: Findings, decisions: list[Decision]) -> dict[int, GroupTrial]:
-    """For the groups that hold most. A refit's cost grows with its columns, so many idle ones are left out throughout."""
+    """For the groups that hold most. Refits cost by the column, so many idle ones are left out of them all."""
     groups = findings.information.groups
     informative = sorted(filter(findings.holds_information, range(len(groups))), key=lambda g: -groups[g][1].estimate)
     chosen = {g: groups[g][0].members for g in informative[: findings.problem.settings.work.refit_groups]}
@@ -55,6 +55,8 @@ def _refit(findings: Findings, refitted: Refitted) -> Refit:
 def drop_candidates(findings: Findings, decisions: list[Decision], unsafe: Collection[str]) -> list[int]:
     """Features with no effect, then spare copies, for as long as the data's information survives. Safest first."""
     information, variables = findings.information, findings.problem.variables
+    if information.leaks:  # every judgement has to be made again once the leak is gone
+        return []
     allowed = [v for v in reversed(findings.by_usefulness) if variables[v].columns[0] not in unsafe]
     chosen = [v for v in allowed if decisions[v].verdict == "no_effect"]
     keepers = {
@@ -65,12 +67,7 @@ def drop_candidates(findings: Findings, decisions: list[Decision], unsafe: Colle
     spare: list[int] = []
     for variable in allowed:
         found = information.variables[variable]
-        # What hides behind a suspected leak is needed as soon as the leak is removed.
-        if (
-            decisions[variable].verdict != "absorbed"
-            or variable in keepers
-            or information.leaks.keys() & set(found.cover)
-        ):
+        if decisions[variable].verdict != "absorbed" or variable in keepers:
             continue
         gone = frozenset(spare).intersection(found.relatives)
         lost = information.learner.loss(frozenset([variable]), gone, found.learnable_only) if gone else found.own
@@ -103,9 +100,9 @@ def safe_to_drop(findings: Findings, retrained: Retrained, candidates: list[int]
         refitted, tries = retrained.without(frozenset(dropped)), tries + 1
         if refitted.lost.high <= limit:
             return result(dropped, _refit(findings, refitted), "refit")
-        if refitted.lost.low <= 0 or refitted.lost.value <= limit:
+        if refitted.lost.low <= 0:
             measured = findings.information.measured.intersection(dropped)
-            if findings.information.learner.loss(measured, learnable=True).high < findings.margin:
+            if findings.information.learner.loss(measured).high < findings.margin:
                 return result(dropped, _refit(findings, refitted), "information")
         size = size * 2 // 3
     return result([], None, None)

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.assembly.findings import Findings
+from reportgen.information.shapes import FEWEST_ROWS
 from reportgen.reliance.attribution import ShapSummary
 from reportgen.report.results import Feature, Move, NoiseFloor, Relative, Retraining
 from reportgen.verdicts import Decision
@@ -14,7 +15,7 @@ from reportgen.verdicts import Decision
 MANY_VALUES = 20
 NEARLY = 0.7
 MOST_RELATIVES = 12
-MOST_SHAPES = 24
+MOST_SHAPES = 80
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _moves(findings: Findings, decisions: list[Decision], bars: Array, kind: str
             cause, overrated = "split_credit", False
         elif overtaken:
             cause, overrated = "few_values" if not has_many[v] and has_many[overtakes[:, v]].any() else "other", False
-        elif not worth[v] and (overtakes[v].any() or (rivals[v].any() and bars[v] > highs[v] + findings.margin)):
+        elif not worth[v] and rivals[v].any() and bars[v] > highs[v] + findings.margin:
             cause, overrated = "many_values" if has_many[v] else "other", True
         else:
             continue
@@ -98,6 +99,7 @@ def features(findings: Findings, decisions: list[Decision], extras: Extras, priv
         for v in np.argsort(-worth, kind="stable")[:MOST_SHAPES]
         if worth[v] > 0 and not findings.is_unreadable(v)
     }
+    common_classes = np.flatnonzero(np.bincount(problem.rows.strata) >= FEWEST_ROWS)
     entries = []
     for v, (variable, decision, found) in enumerate(
         zip(problem.variables, decisions, information.variables, strict=True)
@@ -135,7 +137,7 @@ def features(findings: Findings, decisions: list[Decision], extras: Extras, priv
             indistinguishable_from_zero=metrics[findings.scoring].holds_zero,
             clears_noise=findings.clears_noise(v, floor.held_out[findings.loss] if floor else 0),
             metrics=metrics,
-            per_class=dict(zip(problem.class_names, by_class[v], strict=True)) if by_class else {},
+            per_class={problem.class_names[c]: by_class[v][c] for c in common_classes} if by_class else {},
             training_importance=findings.training.falls[v][findings.scoring].interval() if findings.training else None,
             memorised=_is_memorised(findings, v),
             built_in={name: values[v] for name, values in extras.built_in.items()},

@@ -90,7 +90,10 @@ class Findings:
             return None if self.reliance(position).variance > 0 else "unreadable"
         if not self.information.has_skill:
             return "few_rows"
-        return "names_units" if self.information.variables[position].hidden_by_units else None
+        found = self.information.variables[position]
+        if found.behind_leak and found.stand_in.high >= self.margin:
+            return "behind_leak"
+        return "names_units" if found.hidden_by_units else None
 
     def clears_noise(self, position: int, noise_floor: float) -> bool:
         return self.reliance(position).low > max(noise_floor, 0)

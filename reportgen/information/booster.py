@@ -1,7 +1,7 @@
 """The boosted part of the reference learner: what trees find in the additive model's residuals, out of fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -97,7 +97,7 @@ class Booster:
         position, loss = list(boosted.columns).index(column), np.zeros(self.n_rows)
         rng = stream(self.seed, "booster shuffle")
         for fold, start in (pair for folds in boosted.folds for pair in folds):
-            using = Fold(**vars(fold) | {"trees": [tree for tree in fold.trees if position in tree[0]]})
+            using = replace(fold, trees=[tree for tree in fold.trees if position in tree[0]])
             shuffled = fold.held_bins.copy()
             shuffled[:, position] = rng.permutation(shuffled[:, position])
             eta = _predict(fold, fold.held_bins, start)

@@ -47,7 +47,7 @@ def entity_candidates(columns: list[Values], features: list[Values], is_training
 def _goes_with(key: Values, codes: Array, counts: Array, other: Values) -> bool:
     ranks = other.ranks - 0.5
     means = np.bincount(codes, ranks) / np.maximum(counts, 1)
-    within = np.sum((ranks - means[codes]) ** 2) / max(len(codes) - np.count_nonzero(counts), 1)
+    within = np.sum((ranks - means[codes]) ** 2) / max(len(codes) - int(np.count_nonzero(counts)), 1)
     if within > 0.5 * ranks.var():
         return False
     # A smooth function of a number, such as the year of birth from an age, shows no entity.

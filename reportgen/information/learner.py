@@ -20,6 +20,8 @@ CROSS_FITTING = 2.0
 LARGE = 30
 MANY_LEVELS = 20
 MOST_BOOSTED_COLUMNS = 25
+# The two ends of an interval, and the variance for a test.
+Bounds = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Loss:
     high: float
     p_value: float
     statistic: Statistic
+
+    def as_part_of(self, part: float) -> "Loss":
+        estimate, low, high = (min(value / max(part, 1e-3), 1.0) for value in (self.estimate, self.low, self.high))
+        return Loss(estimate, low, high, self.p_value, self.statistic)
 
     @property
     def interval(self) -> Interval:
@@ -97,46 +103,57 @@ class Learner:
     def loss(self, tested: Variables, without: Variables = NONE, learnable: bool = False) -> Loss:
         """What is lost without `tested`, once `without` is gone too.
 
-        With `learnable`, the upper bound is on what a model could learn from this many rows. Many levels or many
-        columns need that: no number of rows that people have could rule out a tiny effect in each.
+        With `learnable`, the upper bound is on what a model could learn from this many rows. A category of many
+        levels needs that: no number of rows that people have could rule out a tiny effect in each level.
         """
-        test, statistic = self.additive.test(tested, without), self.additive.measure(tested, without)
-        before, after = self._boost_without(without, tested), self._boost_without(without | tested, NONE)
-        boosted = np.asarray(before - after, dtype=float)
+        statistic, many_levels = (
+            self.additive.measure(tested, without),
+            tested.intersection(self.additive.design.levels),
+        )
+        boosted = self._boost_without(without, tested).astype(float) - self._boost_without(without | tested, NONE)
         extra, extra_variance = total_and_variance(boosted, self._ones, self.rows.units)
-        if tested & self.additive.design.levels.keys() and extra > 0:
-            extra = max(extra - max(statistic.gain, 0), 0) if len(tested) == 1 else extra  # both saw the levels
+        if len(tested) == 1 and many_levels and extra > 0:
+            extra = max(extra - max(statistic.gain, 0), 0)  # the additive test and the booster both saw the levels
         gain = statistic.gain + extra
-        low, high = statistic.bounds()
-        high = max(high, statistic.detectable(0.05))
-        if learnable and high > 0:
-            high = max(high * high / (high + statistic.mean), statistic.gain)
-        reach = interval_reach(self.rows.n_units)
-        variance = 4 * (0 if statistic.empty else statistic.scale) * max(statistic.gain, 0) + 2 * statistic.spread
-        variance += CROSS_FITTING * extra_variance
-        refitted = bool(tested & self.additive.design.core) and not tested & self.additive.design.levels.keys()
-        if refitted and not statistic.empty and statistic.gain > LARGE * statistic.scale + statistic.mean:
+        is_large = not statistic.empty and statistic.gain > LARGE * statistic.scale + statistic.mean
+        if is_large and tested & self.additive.design.core and not many_levels:
             per_row = self._additive_deviance(without | tested) - self._additive_deviance(without) + boosted
-            variance = total_and_variance(per_row, self._ones, self.rows.units)[1]
-            variance += min(variance, extra_variance)
-            relative = per_row - gain / self.total * self.explained
-            spread = unit_variance(relative - relative.mean(), self.rows.units)
-            half = reach * np.sqrt(spread + min(spread, extra_variance))
-            # A sum of squares is skewed: the interval leans upwards.
-            lean = half**2 / (4 * gain) * max(1 - 2 * gain / self.total, 0) if gain > half else 0.0
-            low, high = gain - half + lean, gain + half + lean
+            low, high, variance = self._bounds_by_rows(gain, per_row, extra_variance)
         else:
-            centre, noise = max(statistic.gain, 0), reach * np.sqrt(CROSS_FITTING * extra_variance)
-            low, high = centre + extra - np.hypot(centre - low, noise), centre + extra + np.hypot(high - centre, noise)
-        high += sum(self.unresolved.get(v, 0.0) for v in tested)
-        p_value = test.p_value
+            low, high, variance = self._bounds_by_chi_square(statistic, extra, extra_variance, learnable)
+        p_value = self.additive.test(tested, without).p_value
         if extra_variance > 0:
             # An additive gain that the booster wins back from relatives is no effect of the variable's own.
             won_back = low <= 0 and extra < 0 and any(self.relatives[v] for v in tested)
             p_value = min(1.0 if won_back else p_value, 2 * _p_value(gain, variance), 1.0)
+        high += sum(self.unresolved.get(v, 0.0) for v in tested)
         estimate = float(np.clip(gain / self.total, 0, 1))
         low, high = np.clip(low / self.total, 0, estimate), np.clip(high / self.total, estimate, 1)
         return Loss(estimate, float(low), float(high), p_value, statistic)
+
+    def _bounds_by_rows(self, gain: float, per_row: Array, extra_variance: float) -> Bounds:
+        """The delta method for a ratio of two sums over the same rows."""
+        variance = total_and_variance(per_row, self._ones, self.rows.units)[1]
+        relative = per_row - gain / self.total * self.explained
+        spread = unit_variance(relative - relative.mean(), self.rows.units)
+        half = interval_reach(self.rows.n_units) * np.sqrt(spread + min(spread, extra_variance))
+        # A sum of squares is skewed, so the interval leans upwards.
+        lean = half**2 / (4 * gain) * max(1 - 2 * gain / self.total, 0) if gain > half else 0.0
+        return gain - half + lean, gain + half + lean, variance + min(variance, extra_variance)
+
+    def _bounds_by_chi_square(
+        self, statistic: Statistic, extra: float, extra_variance: float, learnable: bool
+    ) -> Bounds:
+        low, high = statistic.bounds()
+        # A luckily small statistic must not clear an effect that the data could not have shown.
+        high = max(high, statistic.detectable(0.05))
+        if learnable and high > 0:
+            high = max(high * high / (high + statistic.mean), statistic.gain)
+        centre = max(statistic.gain, 0)
+        noise = interval_reach(self.rows.n_units) * np.sqrt(CROSS_FITTING * extra_variance)
+        variance = (0 if statistic.empty else 4 * statistic.scale * centre) + 2 * statistic.spread
+        below, above = np.hypot(centre - low, noise), np.hypot(high - centre, noise)
+        return centre + extra - below, centre + extra + above, variance + CROSS_FITTING * extra_variance
 
     def at_least(self, gain: float) -> None:
         """Among many idle columns, the overall gain is noisier than that of one variable which is known to be real."""

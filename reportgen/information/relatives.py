@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 from scipy import linalg
@@ -13,6 +13,7 @@ from reportgen.inputs.problem import Rows
 
 ONE_COLUMN, SEVERAL_COLUMNS = 0.25, 0.4
 TWIN = 0.8
+WORTH_NAMING = 0.15
 MOST_ROWS = 12_000
 MOST_JOINT_TERMS = 2_500
 RIDGE = 1e-4
@@ -30,7 +31,7 @@ class Kinship:
         self.terms = np.concatenate([terms[:, sample] for terms in design.bases])
         self.terms -= self.terms.mean(axis=1, keepdims=True)
         edges = np.append(0, np.cumsum(self.widths))
-        self.blocks = [np.arange(start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+        self.blocks = [np.arange(start, stop) for start, stop in pairwise(edges)]
         if len(sample) < len(rows):
             for block in self.blocks:
                 self.terms[block] = _whitened(self.terms[block])
@@ -160,6 +161,8 @@ class Kinship:
         attainable = self.explained(variable, direction, candidates)
         if not self.widths[among[0]] and self.r2[variable, among[0]] >= attainable - 0.05:
             return [among[0]]
+        if attainable < WORTH_NAMING:
+            return []
         chosen: list[int] = []
         while candidates and (not chosen or self.explained(variable, direction, chosen) < attainable - 0.05):
             chosen.append(max(candidates, key=lambda v: round(self.explained(variable, direction, [*chosen, v]), 3)))

@@ -65,7 +65,7 @@ def _fixed_in_units(values: Values, rows: Rows) -> bool:
 def screened(
     design: Design, outcomes: list[Outcome], relatives: list[list[int]], budget: int, workers: Workers
 ) -> Additive:
-    """With more terms than the rows can carry, adjust only for the variables that show an effect, and their relatives."""
+    """With more terms than the rows can carry, adjust only for variables that show an effect, and their relatives."""
     model = Additive(design, outcomes)
     for _ in range(8):
         outside = [v for v, terms in enumerate(design.bases) if v not in design.core and len(terms)]
@@ -101,9 +101,9 @@ def with_finer_terms(model: Additive, values: list[Values], rows: Rows, categori
     """A term for each level or fine bin of the variables whose residuals differ between them."""
     design, fits = model.design, model.fits()
     candidates = {v: bins for v, bins in design.levels.items() if len(values[v].levels) <= MOST_PROMOTED_LEVELS}
-    for position, variable in enumerate(values):
-        if variable.ordered and len(variable.levels) > len(design.bases[position]) + 1 and not categories_only:
-            candidates[position] = variable.bins(2 * FINE_BINS if len(variable.levels) <= 2 * FINE_BINS else FINE_BINS)
+    for position, one in enumerate(values):
+        if one.ordered and len(one.levels) > len(design.bases[position]) + 1 and not categories_only:
+            candidates[position] = one.bins(2 * FINE_BINS if len(one.levels) <= 2 * FINE_BINS else FINE_BINS)
     tests = {v: model.level_test(bins, fits) for v, bins in candidates.items()}
     room = int(min(effective_rows(rows) / 5, 1.5 * MOST_TERMS)) - len(model.glms[0].terms)
     bases, added = list(design.bases), set()

@@ -85,7 +85,7 @@ def _pattern(effect: Array, noise: Array, has_missing: bool) -> Pattern:
     if has_missing and (len(curve) < 2 or abs(effect[0] - curve.mean()) > max(np.ptp(curve), 3 * noise[0])):
         return "missing"
     steps = np.linspace(-1, 1, len(curve))
-    slope = steps @ curve / max(np.linalg.norm(steps * wobble), 1e-150)
+    slope = steps @ curve / max(float(np.linalg.norm(steps * wobble)), 1e-150)
     if abs(slope) < 2.5 and not _differ(curve, wobble):
         return "joint"
     # A turn counts only if it is large beside both the noise and the whole effect.

@@ -35,6 +35,7 @@ class VariableInformation:
     cover: list[int]
     partners: list[int]  # the variables that it interacts with
     learnable_only: bool
+    behind_leak: bool  # the stand-in share is then a share of what the rest explain
     hidden_by_units: bool  # its levels differ, but each belongs to one unit, so the two cannot be told apart
 
 
@@ -172,13 +173,20 @@ def _study_variable(
         with_partners = learner.loss(tested, frozenset(close), learnable)
         if with_partners.p_value < alpha:
             stand_in, gone = with_partners, close
-    cover = kinship.cover(position, model.effect(position, gone), [other for other in gone if other in relatives])
+    among = [other for other in gone if other in relatives]
+    cover = kinship.cover(position, model.effect(position, gone) if stand_in.p_value < alpha else None, among)
+    # A relative may share only a rare trait with it, such as the same few blanks. That alone makes no group.
+    if not cover and not hiding and stand_in.p_value < alpha and stand_in.estimate > 2 * own.estimate:
+        cover = among[:1]
+    if hiding:
+        stand_in = stand_in.as_part_of(1 - learner.loss(frozenset(hiding)).estimate)
     partners = {other for block in model.design.products if position in block.owners for other in block.owners}
     levels = model.design.levels.get(position)
     return VariableInformation(
         own=own,
         stand_in=stand_in,
         relatives=gone,
+        behind_leak=bool(hiding),
         cover=hiding[:1] + cover,
         partners=sorted(partners - tested - set(relatives)),
         learnable_only=learnable and own.p_value >= alpha,

@@ -26,6 +26,7 @@ DATE = (
     rf"|(?:[a-z]+, )?(?:\d{{1,2}}[- ]{MONTH}[- ]\d{{2,4}}|{MONTH} \d{{1,2}},? \d{{4}}))(?:[T ,]+\d{{1,2}}:.*)?"
 )
 Content = Literal["number", "boolean", "date", "words"]
+TYPED: dict[str, Content] = {"b": "boolean", "M": "date", "f": "number", "i": "number", "u": "number"}
 
 
 def _number_pattern(decimal: str) -> str:
@@ -73,9 +74,7 @@ class Cells:
         """What a column of text holds, where the model does not say."""
         column = self.table.frame[name]
         if not self.table.is_text:
-            return {"b": "boolean", "M": "date", "f": "number", "i": "number", "u": "number"}.get(  # type: ignore[return-value]
-                column.dtype.kind, "words"
-            )
+            return TYPED.get(column.dtype.kind, "words")
         sample = column.iloc[evenly_spaced(len(column), 2000)].str.strip()
         sample = sample[~sample.str.lower().isin(self.missing)]
         if sample.empty:

@@ -46,7 +46,8 @@ def explained_failure(X: pd.DataFrame, locate: Locate, notes: list[Note]) -> Ite
         for row, name, fault in awkward_cells(X):
             if {"missing": "nan", "infinite": "infinit"}[fault] in said:
                 raise InputError(
-                    f"{locate(row, name)}: the value is {fault}, which this model cannot take. Fill in or remove such rows."
+                    f"{locate(row, name)}: the value is {fault}, which this model cannot take. "
+                    "Fill in or remove such rows."
                 ) from error
         raise InputError(
             f"The model cannot predict from this data ({first_line(error)}). Give the columns as they were in training."

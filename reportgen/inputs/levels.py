@@ -49,7 +49,7 @@ def level_positions(cells: Cells, name: str, levels: Sequence[Any]) -> Array:
         lookup = {
             spelling: position for position, spelling in keys.items() if spelling is not None and uses[spelling] == 1
         }
-        for i in np.flatnonzero(found == NEW_LEVEL) if lookup else []:
+        for i in np.flatnonzero(found == NEW_LEVEL).tolist() if lookup else []:
             found[i] = lookup.get(key(readings[i]), NEW_LEVEL)
 
     match(str, values)

@@ -104,7 +104,7 @@ def _mlflow_file(folder: Path) -> Path:
 
     try:
         flavors = yaml.safe_load((folder / "MLmodel").read_text(encoding="utf-8"))["flavors"]
-        files = [folder / flavors[flavor][key] for flavor, key in MLFLOW_FILES.items() if flavor in flavors]
+        files: list[Path] = [folder / flavors[flavor][key] for flavor, key in MLFLOW_FILES.items() if flavor in flavors]
     except (OSError, ValueError, yaml.YAMLError, KeyError, TypeError) as error:
         raise InputError(
             f"{folder} has no readable MLmodel file. Give a model file or an MLflow model folder."

@@ -10,7 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
 from reportgen.inputs.adapters.base import Adapter
-from reportgen.inputs.cells import Cells
+from reportgen.inputs.cells import BOOLEANS, Cells
 from reportgen.inputs.levels import NEW_LEVEL, level_positions
 from reportgen.inputs.model import Model, Response
 from reportgen.options import MAX_CLASSES
@@ -77,13 +77,12 @@ def read_target(
     labels = list(class_order or classes)
     positions = [level_positions(cells, name, labels) for cells, name in sources]
     numbered = classes == list(range(len(classes)))
-    if numbered and not class_order and any((found == NEW_LEVEL).any() for found in positions):
+    if numbered and not class_order and len(given := _sorted_labels(sources)) == len(classes) and given != classes:
         # The model saw only numbers. Sorted order is what label encoders give; `check_label_order` tests it.
-        given = _sorted_labels(sources)
-        if len(given) == len(classes):
-            labels = given
-            positions = [level_positions(cells, name, labels) for cells, name in sources]
-            notes.append(Note(code="labels_numbered"))
+        truths = [BOOLEANS.get(str(label).casefold()) for label in given]
+        labels = given[::-1] if truths == [True, False] else given
+        positions = [level_positions(cells, name, labels) for cells, name in sources]
+        notes.append(Note(code="labels_numbered"))
     for (cells, name), found in zip(sources, positions, strict=True):
         if (found == NEW_LEVEL).any():
             row = int((found == NEW_LEVEL).argmax())

@@ -133,7 +133,7 @@ def _is_flag(column: pd.Series) -> bool:
 
 
 def _stem(names: list[str]) -> str:
-    shared = os.path.commonprefix(names)
+    shared = os.path.commonprefix(names)  # noqa: RUF071 (these are no paths)
     return shared[: max((match.start() for match in DUMMY_NAME.finditer(shared)), default=0)]
 
 

@@ -1,4 +1,4 @@
-"""Ways to get a model's outputs for shuffled rows, from the quickest that the model allows to the one that always works."""
+"""Ways to get a model's outputs for shuffled rows, from the quickest to the one that always works."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from reportgen.errors import InputError
 from reportgen.inputs.fit_check import check_outputs
 from reportgen.inputs.model import Model
 from reportgen.inputs.problem import Rows
-from reportgen.parallel import Workers, can_be_sent
+from reportgen.parallel import Workers
 from reportgen.reliance.lineage import gathered
 from reportgen.reliance.paths import BatchPath, shortcuts
 from reportgen.reliance.rounds import Path
@@ -71,15 +71,13 @@ def permute(
             shared = work.finish, scorer, donors, by_class, max(4, CHECKED_ROWS // len(columns))
             # The clock decides only where the work runs, never how much of it is done.
             slow = work.seconds > SECONDS_FOR_PROCESSES
-            n_tasks = min(len(parts), workers.count * (4 if slow else 1))
+            # A shortcut is quicker here than its trip to a cluster would be.
+            helpers = workers if work.seconds else replace(workers, cluster=None)
+            n_tasks = min(
+                len(parts), (helpers.cluster.threads if helpers.cluster else workers.count) * (4 if slow else 1)
+            )
             tasks = [parts[first::n_tasks] for first in range(n_tasks)]
-            if workers.on_cluster:
-                done = workers.spread(_score_blocks, tasks, *shared, label=label)
-            else:
-                processes = slow and bool(model.steps or model.final.library is None) and can_be_sent(work.finish)
-                done = workers.map(
-                    _score_blocks, tasks, *shared, label=label, backend="loky" if processes else "threading"
-                )
+            done = helpers.spread(_score_blocks, tasks, *shared, label=label, processes=slow)
             found += [done[i % n_tasks][i // n_tasks] for i in range(len(parts))]
         assert scorer is not None
         return Permuted(scorer, found, type(path).__name__)

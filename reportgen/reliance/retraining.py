@@ -36,7 +36,7 @@ class Retrained:
         """Raises Unavailable if this refit, or the one that it is set against, cannot be made."""
         if dropped not in self.outputs:
             job = (outputs_without, (self.split, dropped))
-            self.outputs[dropped] = self.workers.spread(attempt, [job], self.problem, label="")[0]
+            self.outputs[dropped] = self.workers.spread(attempt, [job], self.problem)[0]
         whole, reduced = self.outputs[against], self.outputs[dropped]
         if isinstance(whole, Unavailable):
             raise whole

@@ -1,5 +1,6 @@
 """Scoring outputs on a set of rows, and how far a score falls from one set of outputs to another."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,7 +31,7 @@ class Estimate:
 
     @property
     def reach(self) -> float:
-        return interval_reach(self.n_units) * self.variance**0.5
+        return interval_reach(self.n_units) * math.sqrt(self.variance)
 
     @property
     def low(self) -> float:

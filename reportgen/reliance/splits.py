@@ -1,6 +1,7 @@
 """Which rows train a copy of the model, and which score it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -87,6 +88,6 @@ def scored_rows(problem: Problem, positions: Array, most: int | None = None) -> 
     return problem.rows.sample(positions, most, stream(problem.settings.seed, "scored rows"))
 
 
-def train_copy(problem: Problem, rows: Rows, seed: int, most_trees: int, **edits: object) -> Model:
+def train_copy(problem: Problem, rows: Rows, seed: int, most_trees: int, **edits: Any) -> Model:
     weight = None if problem.weight_scale is None else rows.weight * problem.weight_scale
-    return refit(problem.model, rows.X, rows.y, weight, seed, most_trees=most_trees, **edits)  # type: ignore[arg-type]
+    return refit(problem.model, rows.X, rows.y, weight, seed, most_trees=most_trees, **edits)

@@ -37,7 +37,7 @@ def _repeated(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(ir.IntType(32), LANES), [0] * LANES))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _lanes_above(typing_context: Any, codes: Any, offset: Any, threshold: Any) -> Any:
     """A bit for each of 16 codes: whether it is above the threshold. Numba does not vectorise this on its own."""
 
@@ -50,7 +50,7 @@ def _lanes_above(typing_context: Any, codes: Any, offset: Any, threshold: Any) -
     return types.int64(codes, types.int64, types.int32), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def _add_to_lanes(typing_context: Any, sums: Any, offset: Any, mask: Any, amount: Any) -> Any:
     """Add `amount` to those of 16 sums whose bit is set."""
 

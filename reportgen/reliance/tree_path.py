@@ -92,7 +92,7 @@ class TreePath:
 
 
 def _coded(matrix: Array, missing_is_highest: Array) -> tuple[Array, list[Array]]:
-    """Each value as its rank among its column's distinct values, with missing below or above them all; and those values."""
+    """Each value as its rank among its column's distinct values, with missing first or last; and those values."""
     codes, levels = np.empty(matrix.shape, dtype=np.int32), []
     for position, column in enumerate(np.ascontiguousarray(matrix.T)):
         distinct, ranks = np.unique(column, return_inverse=True)

@@ -20,7 +20,7 @@ COLOURS = {
 }
 SYMBOLS = {"matters": "circle", "group": "circle", "absorbed": "diamond", "no_effect": "square"}
 WIDE, NARROW = 660, 330
-LABEL_WIDTH, TAG_WIDTH, GAP = 156, 126, 24
+LABEL_WIDTH, TAG_WIDTH, GAP = 176, 112, 24
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def _panel_layers(
     ]
     title = textwrap.wrap(panel.axis, int(width / 5.3))
     axis = alt.Axis(
-        title=title, format="~%" if panel.in_percent else "~g", tickCount=max(2, width // 70), grid=not narrow
+        title=title, format="~%" if panel.in_percent else ",~f", tickCount=max(2, width // 70), grid=not narrow
     )
 
     def x(field: str) -> Any:
@@ -142,13 +142,13 @@ def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool) -> list[Any]
             {
                 "y": step * (i + 1) - (25 if narrow else 10),
                 "x": (6 if narrow else -LABEL_WIDTH) + 12 * line.indented,
-                "text": shortened(printable(line.label), 23 if line.indented else 25),
+                "text": shortened(printable(line.label), 27 if line.indented else 29),
                 "colour": INK if line.bars else MUTED,
             }
             for i, line in enumerate(lines)
             if (line.case == "group") == bold
         ]
-        text = layer(rows).mark_text(align="left", fontWeight=600 if bold else 400, limit=LABEL_WIDTH + 4)
+        text = layer(rows).mark_text(align="left", fontWeight=600 if bold else 400, limit=LABEL_WIDTH - 2)
         layers.append(
             text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None), text=alt.Text("text:N"))
         )

@@ -14,14 +14,16 @@ from reportgen.render.svg import to_svg
 from reportgen.render.view import Entry, View, case, worth
 from reportgen.report.results import Feature, Group, Interval
 
-OVERVIEW_LINES = 13
-EVIDENCE_LINES = 16
+OVERVIEW_LINES = 17
+EVIDENCE_LINES = 14
 MEMBERS_SHOWN = 3
 MOST_SHAPES = 12
 Layout = tuple[list[Line], list[Panel]]
 
 
 class Charts:
+    evidence_lines = EVIDENCE_LINES
+
     def __init__(self, view: View, words: Any) -> None:
         self.view, self.words, self.report = view, words, view.report
         self._drawn: dict[tuple[str, bool], str] = {}
@@ -111,12 +113,9 @@ class Charts:
         """Groups with their members indented. What does not fit is counted, case by case."""
         lines: list[Line] = []
         left = Counter(case(feature) for feature in self.view.features)
-        n_groups = sum(entry.is_group for entry in entries[: most // 2])
         whole = sum(len(entry.members) + entry.is_group for entry in entries) <= most
         for entry in entries:
-            shown = (
-                entry.members if whole or len(entry.members) <= 2 else entry.members[: MEMBERS_SHOWN - (n_groups > 2)]
-            )
+            shown = entry.members if whole or len(entry.members) <= MEMBERS_SHOWN + 1 else entry.members[:MEMBERS_SHOWN]
             block = [
                 self._line(f, bar(f), indented=entry.is_group, tag=self.words.tag(f) if detailed else None)
                 for f in shown

@@ -19,7 +19,7 @@ def markdown_text(text: object) -> str:
 
 def percent(value: float, round_up: bool = False) -> str:
     """Rounding never shows a false 0 or 100."""
-    points = 100 * abs(value)
+    points = round(100 * abs(value), 9)
     if round_up:
         points = max(math.ceil(points * 10 - 1e-9) / 10, 0.1) if points < 9.9 else math.ceil(points - 1e-9)
     if 0 < points < 0.05:

@@ -3,6 +3,8 @@
 import contextlib
 import io
 import logging
+import os
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -25,6 +27,19 @@ def load_weasyprint() -> Any:
     return weasyprint
 
 
+@contextlib.contextmanager
+def _clock_stopped(moment: datetime) -> Iterator[None]:
+    """Embedded fonts are stamped with the time of writing, unless this variable gives one."""
+    was_set = "SOURCE_DATE_EPOCH" in os.environ
+    earlier, os.environ["SOURCE_DATE_EPOCH"] = os.environ.get("SOURCE_DATE_EPOCH", ""), str(int(moment.timestamp()))
+    try:
+        yield
+    finally:
+        os.environ["SOURCE_DATE_EPOCH"] = earlier
+        if not was_set:
+            del os.environ["SOURCE_DATE_EPOCH"]
+
+
 def pdf(writer: Writer, template: str, attach: bool = True) -> bytes:
     weasyprint, document = load_weasyprint(), writer.document
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
@@ -36,6 +51,7 @@ def pdf(writer: Writer, template: str, attach: bool = True) -> bytes:
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
     try:
         html = weasyprint.HTML(string=page(writer, template, for_print=True), url_fetcher=fetcher)
-        return bytes(html.write_pdf(pdf_variant="pdf/a-3b", attachments=[data] if attach else [], pdf_tags=True))
+        with _clock_stopped(created):
+            return bytes(html.write_pdf(pdf_variant="pdf/a-3b", attachments=[data] if attach else [], pdf_tags=True))
     except FatalURLFetchingError as error:
         raise InputError("A template or the logo refers to an outside file. Embed it as a data: URI.") from error

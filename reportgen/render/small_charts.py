@@ -17,15 +17,15 @@ MOST_NAMED = 32
 
 
 def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing: str) -> Any:
-    outcome = {
-        "scale": alt.Scale(zero=False),
-        "axis": alt.Axis(title=None, tickCount=3, format="~%" if is_rate else "~s" if _is_large(shape) else "~g"),
+    outcome: dict[str, Any] = {
+        "scale": alt.Scale(zero=False, nice=False, padding=8),
+        "axis": alt.Axis(title=None, tickCount=3, format="~%" if is_rate else "~s" if _is_large(shape) else ",~f"),
     }
     curve = [{"x": b.position * (1000 if is_date else 1), "y": b.outcome} for b in shape.bins if b.position is not None]
     if not curve:
         rows = [
             {
-                "place": 8 + 96 * i / max(len(shape.bins) - 1, 1),
+                "place": 112 * (i + 0.5) / len(shape.bins),
                 "y": b.outcome,
                 "text": shortened(printable(b.label or missing), 14),
             }
@@ -40,7 +40,7 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
             .encode(place, x=alt.XValue(-8), text=alt.Text("text:N"))
         )
         return alt.layer(guides, dots, names, width=115, height=112)
-    axis = alt.Axis(title=None, tickCount=3, grid=False, **({"format": "%Y-%m"} if is_date else {}))
+    axis = alt.Axis(title=None, tickCount=3, grid=False, format="%Y-%m" if is_date else ",~f")
     x = (
         alt.X("x:T", scale=alt.Scale(type="utc"), axis=axis)
         if is_date

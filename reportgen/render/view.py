@@ -61,6 +61,10 @@ class View:
     def variables(self, columns: list[str]) -> list[str]:
         return list(dict.fromkeys(self.variable_of.get(column, column) for column in columns))
 
+    def in_table_order(self, features: list[Feature]) -> list[Feature]:
+        wanted = {feature.name for feature in features}
+        return [self.by_name[name] for name in dict.fromkeys(self.variable_of.values()) if name in wanted]
+
     def flagged_by(self, code: str) -> list[str]:
         check: Check | None = self.checks.get(code)
         return self.variables(check.features) if check else []
@@ -76,7 +80,8 @@ class View:
         groups = [e for e in self.groups if e.informative or getattr(e.subject, "declared", False)]
         grouped = {name for entry in groups for name in entry.names}
         entries = groups + [Entry(f, [f]) for f in self.features if f.name not in grouped]
-        return sorted(entries, key=lambda entry: -entry.subject.importance.estimate)
+        # Bars that may be zero have no order of their own, so they stay in the order of their verdicts.
+        return sorted(entries, key=lambda e: -e.subject.importance.estimate if e.subject.importance.low > 0 else 0)
 
     @cached_property
     def drivers(self) -> list[Entry]:

@@ -1,9 +1,9 @@
 """The whole report."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from reportgen.report import results
 from reportgen.report.results import Frozen
@@ -37,6 +37,20 @@ class Report(Frozen):
     skipped: dict[str, str]
     notes: list[results.Note]
     provenance: results.Provenance
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        variables, columns = {f.variable for f in self.features}, {f.name for f in self.features}
+        named = [name for group in self.groups for name in group.members] + (
+            self.correlation.names if self.correlation else []
+        )
+        if not variables.issuperset(named) or not all(columns.issuperset(f.absorbed_by) for f in self.features):
+            raise ValueError("a feature that it refers to is missing")
+        if "no_skill" not in {check.code for check in self.checks} or self.scores.scoring not in self.scores.held_out:
+            raise ValueError("a check or a score is missing")
+        if any((feature.share is None) == self.study.has_shares for feature in self.features):
+            raise ValueError("a share is missing")
+        return self
 
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

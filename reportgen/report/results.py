@@ -11,7 +11,7 @@ Verdict = Literal["matters", "absorbed", "below_noise", "no_effect"]
 Kind = Literal["number", "category", "date", "text"]
 Task = Literal["binary", "multiclass", "regression"]
 Unseen = Literal["train", "held_out", "cross_fit"]
-OpenReason = Literal["few_rows", "no_skill", "model_disagrees", "unreadable", "names_units"]
+OpenReason = Literal["few_rows", "no_skill", "model_disagrees", "unreadable", "names_units", "behind_leak"]
 Pattern = Literal["rising", "falling", "valley", "peak", "uneven", "categories", "missing", "joint"]
 
 

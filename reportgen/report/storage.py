@@ -36,5 +36,5 @@ def load(path: str | Path) -> Report:
         return Report.model_validate(data)
     except ValidationError as error:
         fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))
+        place = ".".join(map(str, fault["loc"])) or "its top level"
         raise InputError(f"{path.name} is damaged at {place} ({fault['msg']}). Use another copy.") from error

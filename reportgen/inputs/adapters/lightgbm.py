@@ -125,7 +125,9 @@ class LightGBM(Adapter):
         outputs = self.booster.num_model_per_iteration()
         divisor = len(trees) / outputs if "average_output" in header else 1.0
         link = LINKS.get(self._objective, identity)
-        return Ensemble([_tree(tree, number % outputs) for number, tree in enumerate(trees)], link, divisor)
+        return Ensemble(
+            [_tree(tree, number % outputs) for number, tree in enumerate(trees)], link, divisor, has_offset=False
+        )
 
     def tree_matrix(self, X: Any) -> Array:
         positions = [i for i, dtype in enumerate(getattr(X, "dtypes", [])) if dtype.name == "category"]

@@ -154,7 +154,7 @@ class ScikitLearn(Adapter):
         n_trees = max(FEWEST_SHAP_TREES, int(SHAP_WORK_PER_ROW / cost))
         if n_trees >= len(members):
             return _explained(model, self.tree_matrix(X), self.raw(X))
-        # A forest is an average, so some of its trees are a smaller forest of the same kind. Batches of rows take turns.
+        # A forest is an average, so some of its trees are a smaller forest. Each batch of rows gets its own.
         n_rows = min(X.shape[0], max(FEWEST_SHAP_ROWS, int(X.shape[0] * SHAP_WORK_PER_ROW / (cost * n_trees))))
         batches = np.array_split(np.arange(n_rows), min(len(members) // n_trees, MOST_SHAP_BATCHES, n_rows))
         parts = []

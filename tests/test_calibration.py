@@ -1,0 +1,36 @@
+"""A quick, seeded part of benchmarks/calibration.py."""
+
+import calibration
+import cases
+import pandas as pd
+import pytest
+
+
+def marks(task, seeds, *arguments):
+    return pd.DataFrame([mark for seed in seeds for mark in task(*arguments, seed)])
+
+
+@pytest.mark.parametrize("make", cases.CASES)
+def test_no_informative_feature_is_dismissed_and_no_idle_one_is_credited(make):
+    found = marks(calibration.verdict_marks, [0], make)
+    assert not found["dismissed"].any()
+    assert not found["null called real"].any()
+    assert found["found"].dropna().all() or make is cases.small_sample
+
+
+def test_share_intervals_cover_the_truth():
+    found = pd.concat([marks(calibration.verdict_marks, range(12), make) for make in (cases.linear, cases.logistic)])
+    assert found["share covered"].astype(float).mean() > 0.88
+
+
+def test_importance_intervals_cover_the_truth():
+    assert 0.9 < marks(calibration.importance_marks, range(80))["importance covered"].mean() < 0.995
+
+
+def test_rows_needed_is_enough_and_a_third_of_it_is_not():
+    found = marks(calibration.rows_needed_marks, range(6)).drop(columns="case").astype(float).mean()
+    assert found["settled at rows_needed"] > 0.65 > found["settled at a third"]
+
+
+def test_clean_cases_raise_no_flag():
+    assert not marks(calibration.alarm_marks, range(6))["false alarm"].any()

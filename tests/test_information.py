@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import check, coin, diagnose, encoded, features, flags, numbers, regression, verdicts
+from scipy import stats
+from scipy.signal import lfilter
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_breast_cancer
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.tree import DecisionTreeRegressor
+
+import reportgen
+
+
+def test_a_feature_that_the_model_ignores_is_not_dismissed():
+    X, y = regression()
+    report = diagnose(DecisionTreeRegressor(max_depth=1), X, y)
+    assert features(report)["b"].importance.estimate == 0
+    assert verdicts(report) == {"a": "matters", "b": "matters", "idle": "no_effect"}
+    assert check(report, "missed_signal").features == ["b"]
+
+
+def test_too_few_rows_never_give_no_effect():
+    X, y = regression(60)
+    idle = features(diagnose(Ridge(), X, y + 1.5 * np.random.default_rng(1).normal(size=60)))["idle"]
+    assert (idle.verdict, idle.confirmed) == ("below_noise", False)
+    assert idle.rows_needed > 300
+
+
+def test_absorbed_by_is_the_smallest_cover():
+    X, y = regression()
+    X = X.assign(copy=X.a, loose=X.a + np.random.default_rng(1).normal(size=len(X)), opposite=-X.b)
+    found = features(diagnose(Ridge(), X, y))
+    assert {relative.name for relative in found["a"].relatives} == {"copy", "loose"}
+    assert found["a"].absorbed_by == ["copy"]
+    assert found["opposite"].absorbed_by == ["b"]
+
+
+def test_a_sum_is_absorbed_by_parts_that_rank_correlation_misses():
+    X, rng = numbers(2000, "p q r s t u idle")
+    X["total"] = X[list("pqrstu")].sum(axis=1)
+    assert X.corr("spearman").total.drop("total").max() < 0.5
+    report = diagnose(Ridge(), X, X.total + rng.normal(size=len(X)))
+    assert set(features(report)["total"].absorbed_by) == set("pqrstu")
+    assert [set(group.members) for group in report.groups] == [{*"pqrstu", "total"}]
+
+
+def test_near_separation_keeps_effects_confirmed():
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    found = verdicts(reportgen.diagnose(encoded(LogisticRegression()).fit(X, y), X, y, effort="quick"))
+    assert found["worst radius"] == found["worst area"] == "absorbed"
+    assert "no_effect" not in (found["worst texture"], found["worst concave points"])
+
+
+def test_an_undeclared_entity_is_noticed():
+    X, rng = numbers(3000, "a")
+    client = rng.integers(0, 80, len(X))
+    X[["trait1", "trait2", "trait3"]] = rng.normal(size=(80, 3))[client]
+    y = X.a + rng.normal(size=80)[client] + 0.3 * rng.normal(size=len(X))
+    assert min(stats.pearsonr(X[name], y).pvalue for name in X.columns[1:]) < 1e-4
+    report = diagnose(Ridge(), X, y)
+    assert (report.study.units, report.study.unit_count) == ("entities", 80)
+    assert [f.name for f in report.features if f.confirmed] == ["a"]
+    assert "entity_overlap" in flags(report)
+
+
+def test_order_in_time_is_noticed_even_in_shuffled_rows():
+    rng = np.random.default_rng(0)
+    drift = lfilter([0.2], [1, -0.98], rng.normal(size=(4, 3000)))
+    X = pd.DataFrame({"a": rng.normal(size=3000), "w1": drift[0], "w2": drift[1], "w3": drift[2], "step": range(3000)})
+    y = X.a + drift[3]
+    assert min(stats.pearsonr(X[name], y).pvalue for name in ("w1", "w2", "w3")) < 1e-4
+    order = rng.permutation(3000)
+    report = diagnose(Ridge(), X.iloc[order], y.iloc[order])
+    assert (report.study.units, report.study.unit_column) == ("blocks", "step")
+    assert not any(features(report)[name].confirmed for name in ("w1", "w2", "w3"))
+
+
+def test_rows_sorted_by_the_target_are_not_a_time_series():
+    X, rng = numbers()
+    y = coin(rng, X.a).sort_values()
+    model = LogisticRegression().fit(X.loc[y.index], y)
+    assert reportgen.diagnose(model, X.loc[y.index], y, effort="quick").study.units == "rows"
+
+
+def test_free_text_is_judged_by_the_model_and_never_dismissed_without_it():
+    X, rng = numbers(1500, "a")
+    angry = rng.random(len(X)) < 0.4
+    filler = [" ".join(f"w{k}" for k in rng.integers(0, 40, 5)) for _ in range(2 * len(X))]
+    X["review"] = [f"{words} {'awful' if cross else 'fine'}" for words, cross in zip(filler, angry, strict=False)]
+    X["unread"] = filler[len(X) :]
+    model = make_pipeline(make_column_transformer((CountVectorizer(), "review"), ("passthrough", ["a"])), Ridge())
+    found = features(diagnose(model, X, X.a + 2 * angry + rng.normal(size=len(X))))
+    assert (found["review"].verdict, found["review"].evidence) == ("matters", "model")
+    assert (found["unread"].verdict, found["unread"].open_reason) == ("below_noise", "unreadable")
+
+
+def test_shapes_are_named():
+    X, rng = numbers(4000, "up down bowl gap left right")
+    gone = rng.random(len(X)) < 0.2
+    y = X.up - X.down + X.bowl**2 + 2 * gone + X.left * X.right + rng.normal(size=len(X))
+    found = features(diagnose(HistGradientBoostingRegressor(max_iter=20), X.assign(gap=X.gap.mask(gone)), y))
+    assert [f.shape.pattern for f in found.values()] == ["rising", "falling", "valley", "missing", "joint", "joint"]
+    assert found["left"].interacts_with == ["right"]
+
+
+def test_a_weekday_effect_of_a_date_is_found():
+    X, rng = numbers(2000, "a")
+    X["day"] = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 900, len(X)), "D")
+    model = make_pipeline(make_column_transformer(("passthrough", ["a"])), Ridge())
+    y = X.a + (X.day.dt.dayofweek >= 5) + rng.normal(size=len(X))
+    assert verdicts(diagnose(model, X, y))["day"] == "matters"
+
+
+@pytest.mark.parametrize(
+    ("threshold", "grouped", "sensitive"), [(0.5, False, None), (0.62, True, True), (0.9, True, False)]
+)
+def test_the_group_threshold_and_its_sensitivity(threshold, grouped, sensitive):
+    X, y = regression(4000)
+    X["like"] = 0.42 * X.a + 0.9 * np.random.default_rng(1).normal(size=len(X))
+    groups = diagnose(LinearRegression(), X, y, group_threshold=threshold).groups
+    assert [(g.members, g.sensitive_to_threshold) for g in groups] == ([(["a", "like"], sensitive)] if grouped else [])
+
+
+def test_a_declared_group_is_measured_as_one():
+    X, y = regression()
+    (group,) = diagnose(Ridge(), X, y, groups={"drivers": ["A", "b"]}).groups
+    assert (group.name, group.members, group.declared) == ("drivers", ["a", "b"], True)
+    assert group.share.low > 0.95
+    with pytest.raises(reportgen.InputError, match="unknown: 'c'"):
+        diagnose(Ridge(), X, y, groups={"drivers": ["a", "c"]})

@@ -155,6 +155,12 @@ def test_an_ambiguous_decimal_mark(tmp_path):
     assert read(tmp_path, content.replace(";1;", ";0,5;")).X.price[0] == 1001  # another column shows the mark
 
 
+def test_thousands_points_are_known_from_another_column_whatever_the_delimiter(tmp_path):
+    matched = read(tmp_path, csv(WHOLE.assign(price="3.142", rate="0,5"), sep="\t"))
+    assert matched.X.price[0] == 3142
+    assert {"kind": "decimal_comma"} in [note.facts for note in matched.notes]
+
+
 def test_an_ambiguous_date(tmp_path):
     content = csv(TABLE.assign(day="01/02/2024"))
     with pytest.raises(InputError, match=r"row 2, column 'day': '01/02/2024'.*--date-order"):

@@ -11,6 +11,7 @@ import numpy as np
 from reportgen.assembly.findings import Findings
 from reportgen.errors import InputError
 from reportgen.inputs.problem import Problem
+from reportgen.reliance.held_out import COPY_ROWS, COPY_TREES
 from reportgen.reliance.splits import Split, thinned
 from reportgen.report.results import Correlation, Fact, Note, Provenance, Scores, Study
 
@@ -88,6 +89,9 @@ def sampling_notes(findings: Findings, split: Split, refitted: bool) -> list[Not
     counts = {"reference_sampled": (len(findings.information.rows), len(problem.rows))}
     if problem.time is None or problem.unseen != "cross_fit":
         counts["scored_sampled"] = (findings.held_out.n_rows, len(problem.data_positions))
+    if problem.unseen == "cross_fit":
+        counts["copies_sampled"] = (len(thinned(problem, split.train, COPY_ROWS * work.refit_rows)), len(split.train))
+        counts["copies_trees"] = (COPY_TREES * work.refit_trees, problem.model.explainable.final.forest_size())
     if refitted:
         counts["refit_sampled"] = (len(thinned(problem, split.train, work.refit_rows)), len(split.train))
         counts["refit_trees"] = (work.refit_trees, problem.model.explainable.final.forest_size())

@@ -61,10 +61,10 @@ def grow(bins: Array, edges: Array, is_category: Array, stats: Array, cost: floa
             node = node_of[row]
             if counted[node]:
                 for column in range(n_columns):
-                    cell = np.uint32(edges[column] + bins[row, column])
-                    sums[node, cell, 0] += stats[row, 0]
-                    sums[node, cell, 1] += stats[row, 1]
-                    sums[node, cell, 2] += 1
+                    place = np.uint32(edges[column] + bins[row, column])
+                    sums[node, place, 0] += stats[row, 0]
+                    sums[node, place, 1] += stats[row, 1]
+                    sums[node, place, 2] += 1
         counted_now = counted.copy()
         counted[:] = False
         for node in range(2**level - 1, 2 ** (level + 1) - 1):

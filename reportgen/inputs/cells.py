@@ -64,6 +64,7 @@ class Cells:
         self.table = table
         self.missing = MISSING | {word.strip().casefold() for word in table.reading.missing}
         self._numbers: dict[str, pd.Series] = {}
+        self.converted: dict[str, str] = {}  # the columns that were not written plainly, and what they were read as
 
     def text(self, name: str) -> pd.Series:
         """Trimmed, with every spelling of a missing value made missing."""
@@ -107,7 +108,7 @@ class Cells:
     def _parse_numbers(self, name: str) -> pd.Series:
         column = self.table.frame[name].astype("string[pyarrow]")
         reading = self.table.reading
-        if not reading.missing and reading.decimal != "," and self.table.delimiter != ";":
+        if not reading.missing and self.table.delimiter != ";" and "," not in (reading.decimal or self._marks_in_file):
             try:
                 return _cast(column.mask(column == ""))
             except pa.ArrowInvalid:
@@ -122,6 +123,8 @@ class Cells:
         stray = ~plain.str.fullmatch(NUMBER[decimal]).fillna(True)
         if stray.any():
             raise self._stray(name, int(stray.argmax()), "a number")
+        if decimal == "," or (plain != text).any() or plain.str.contains(",").any():
+            self.converted[name] = "decimal_comma" if decimal == "," else "number"
         return _cast(plain.str.replace("," if decimal == "." else ".", "").str.replace(",", ".").str.lstrip("+"))
 
     def _decimal_mark(self, name: str, plain: pd.Series) -> str:
@@ -147,7 +150,11 @@ class Cells:
         if not self.table.is_text:
             return {}
         top = pd.concat([column for _, column in self.table.frame.head(500).items()], ignore_index=True)
-        return _proven_marks(_plain(top.str.strip()))
+        return (
+            _proven_marks(_plain(top.str.strip()))
+            if top.str.contains(r"\d,\d").any() or self.table.delimiter == ";"
+            else {}
+        )
 
     def dates(self, name: str) -> pd.Series:
         column = self.table.frame[name]
@@ -167,6 +174,7 @@ class Cells:
         wrong |= pd.to_numeric(parts[2 if day_first else 0]) > 12
         if wrong.any():
             raise self._stray(name, int(np.argmax(codes == wrong.argmax())), "a date")
+        self.converted[name] = "date" if parts[0].isna().all() else "day_first" if day_first else "month_first"
         return pd.Series(parsed.array.take(codes, allow_fill=True))
 
     def _day_first(self, name: str, text: pd.Series, distinct: pd.Series, parts: pd.DataFrame) -> bool:

@@ -49,8 +49,7 @@ def match_columns(table: Table, wanted: Signature, reserved: Sequence[str], note
             raise InputError(f"{table.source} has several columns named {listed(repeated)}. Rename them.")
         notes.append(Note(code="by_position"))
         return columns
-    exact = set(available) if len(set(available)) == len(available) else set()
-    found = {name: name if name in exact else table.find(name) for name in wanted.names}
+    found = {name: table.find(name) for name in wanted.names}
     if missing := [name for name, column in found.items() if column is None]:
         raise InputError(f"{table.source} lacks columns that the model needs: {listed(missing)}. Add or rename them.")
     columns = [str(column) for column in found.values()]

@@ -6,12 +6,13 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from reportgen.arrays import Array, evenly_spaced
+from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.errors import InputError, first_line
 from reportgen.inputs.model import Model
 from reportgen.report.results import Note
 
 TRIED_ROWS = 300
+MOST_SUSPECTS = 50
 Locate = Callable[[int, str], str]
 
 
@@ -30,28 +31,44 @@ def rows_to_try(X: pd.DataFrame, also: list[int]) -> Array:
 
 
 @contextmanager
-def explained_failure(X: pd.DataFrame, locate: Locate, notes: list[Note]) -> Iterator[None]:
+def explained_failure(model: Model, X: pd.DataFrame, locate: Locate, notes: list[Note]) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        said = str(error).lower()
         new_levels = [note.columns[0] for note in notes if note.code == "new_levels"]
-        if new_levels and "unknown categor" in said:
+        if new_levels and "unknown categor" in str(error).lower():
             raise InputError(
                 f"Column {new_levels[0]!r} holds categories that the model never saw and cannot take "
                 f"({first_line(error)}). Remove those rows, or train with handle_unknown='ignore'."
             ) from error
-        for row, name, fault in awkward_cells(X):
-            if {"missing": "nan", "infinite": "infinit"}[fault] in said:
-                raise InputError(
-                    f"{locate(row, name)}: the value is {fault}, which this model cannot take. "
-                    "Fill in or remove such rows."
-                ) from error
+        if culprit := _refused_cell(model, X):
+            row, name, fault = culprit
+            raise InputError(
+                f"{locate(row, name)}: the value is {fault}, which this model cannot take. Fill in or remove such rows."
+            ) from error
         raise InputError(
             f"The model cannot predict from this data ({first_line(error)}). Give the columns as they were in training."
         ) from error
+
+
+def _refused_cell(model: Model, X: pd.DataFrame) -> tuple[int, str, str] | None:
+    """A missing or infinite cell that makes an otherwise ordinary row fail."""
+    cells = list(awkward_cells(X))
+    sound = X.notna() & ~X.isin([np.inf, -np.inf])
+    ordinary = {name: int(column.argmax()) for name, column in sound.items()}
+
+    def fails(rows: dict[str, int]) -> bool:
+        try:
+            model.predict(pd.DataFrame({name: take_rows(X[name], np.array([row])) for name, row in rows.items()}))
+        except Exception as error:
+            return "nan" in str(error).lower() or "inf" in str(error).lower()
+        return False
+
+    if cells and fails(ordinary):
+        return next((cell for cell in cells if not sound[cell[1]].any()), None)
+    return next((cell for cell in cells[:MOST_SUSPECTS] if fails(ordinary | {cell[1]: cell[0]})), None)
 
 
 def check_outputs(model: Model, outputs: Array, n_rows: int) -> None:

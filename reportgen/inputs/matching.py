@@ -128,7 +128,7 @@ def match(
         index = int(row >= len(tables[0].cells.table.frame))
         return tables[index].cells.table.place(row - index * len(tables[0].cells.table.frame), name)
 
-    with fit_check.explained_failure(X, locate, notes):
+    with fit_check.explained_failure(model, X, locate, notes):
         try:
             model, outputs = _tried(model, take_rows(X, rows), targets)
         except InputError:
@@ -195,6 +195,11 @@ def _features(
         restored := [name for name, want in zip(shown, expected, strict=True) if want.levels]
     ):
         notes.append(Note(code="levels_restored", columns=restored))
+    read_as = {name: tables[-1].cells.converted.get(own) for name, own in zip(shown, own_names[-1], strict=True)}
+    for kind in dict.fromkeys(filter(None, read_as.values())):
+        notes.append(
+            Note(code="converted", columns=[name for name in shown if read_as[name] == kind], facts={"kind": kind})
+        )
     with_new = {name for note in notes if note.code == "new_levels" for name in note.columns}
     unknown = (~X[name].isin(want.levels) for name, want in zip(shown, expected, strict=True) if name in with_new)
     return X, [int(rows.argmax()) for rows in unknown]

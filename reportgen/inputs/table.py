@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,13 +31,17 @@ class Table:
     def place(self, row: int, column: str) -> str:
         return f"{self.source}, row {row + 1 if self.lines is None else self.lines[row]}, column {column!r}"
 
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.frame.columns:
+            names.setdefault(name_key(name), []).append(name)
+        return names
+
     def find(self, wanted: object) -> str | None:
         """The one column that goes by this name, allowing for letter case, padding and LightGBM's underscores."""
-        names = list(self.frame.columns)
-        found = [name for name in names if name == str(wanted)]
-        if not found:
-            key = name_key(wanted)
-            found = [name for name in names if name_key(name) == key]
+        alike = self._by_key.get(name_key(wanted), [])
+        found = [name for name in alike if name == str(wanted)] or alike
         if len(found) > 1:
             raise InputError(f"{self.source} has several columns that could be {wanted!r}: {listed(found)}. Keep one.")
         return found[0] if found else None

@@ -117,7 +117,7 @@ def find_variables(X: pd.DataFrame, known_kinds: dict[str, Kind]) -> list[Variab
     kinds = {name: known_kinds.get(name) or kind_of(column) for name, column in X.items()}
     sample = take_rows(X, evenly_spaced(len(X), INSPECTED_ROWS))
     flags = [name for name in X if kinds[name] == "number" and _is_flag(sample[name]) and _is_flag(X[name])]
-    block_of = {}
+    block_of: dict[str, Variable] = {}
     taken = set(X.columns)
     for block in _one_hot_blocks(X[flags]):
         name = _stem(block) or f"{block[0]} … {block[-1]}"

@@ -57,7 +57,7 @@ def _log_likelihood(truth: Truth, outputs: Array) -> Array:
 
 def _brier(truth: Truth, outputs: Array) -> Array:
     chance = true_class_probability(outputs, truth.y)
-    return -((1 - chance) ** 2) if outputs.shape[-1] == 1 else 2 * chance - 1 - (outputs**2).sum(axis=-1)
+    return np.asarray(-((1 - chance) ** 2) if outputs.shape[-1] == 1 else 2 * chance - 1 - (outputs**2).sum(axis=-1))
 
 
 def _squared_error(truth: Truth, outputs: Array) -> Array:
@@ -107,7 +107,7 @@ def _placements(scores: Array, order: Array, positive: Array, weight: Array) -> 
 
 
 def _auc(truth: Truth, outputs: Array) -> Array:
-    by_class = []
+    by_class: list[Array] = []
     for label in [1] if outputs.shape[-1] == 1 else range(truth.n_classes):
         if 0 < truth.rates[label] < 1:
             scores = np.ascontiguousarray(outputs[..., min(label, outputs.shape[-1] - 1)])

@@ -43,7 +43,9 @@ def _lanes_above(typing_context: Any, codes: Any, offset: Any, threshold: Any) -
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         word = ir.IntType(32)
-        values = builder.load(_vector_at(context, builder, signature.args[0], *arguments[:2], word), align=4)
+        values = builder.load(
+            _vector_at(context, builder, signature.args[0], arguments[0], arguments[1], word), align=4
+        )
         bits = builder.icmp_signed(">", values, _repeated(builder, arguments[2]))
         return builder.zext(builder.bitcast(bits, ir.IntType(LANES)), ir.IntType(64))
 
@@ -55,7 +57,7 @@ def _add_to_lanes(typing_context: Any, sums: Any, offset: Any, mask: Any, amount
     """Add `amount` to those of 16 sums whose bit is set."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = _vector_at(context, builder, signature.args[0], *arguments[:2], ir.DoubleType())
+        place = _vector_at(context, builder, signature.args[0], arguments[0], arguments[1], ir.DoubleType())
         bits = ir.Constant(ir.VectorType(ir.IntType(64), LANES), [1 << lane for lane in range(LANES)])
         chosen = builder.icmp_unsigned("==", builder.and_(_repeated(builder, arguments[2]), bits), bits)
         nothing = ir.Constant(ir.VectorType(ir.DoubleType(), LANES), [0.0] * LANES)
@@ -93,7 +95,7 @@ def pack(column: Array, threshold: Array, children: Array, category_row: Array, 
 def _going_right(threshold: Any, lanes: Array, offset: int, categories: Array) -> Any:
     if threshold >= -1:
         return _lanes_above(lanes, offset, threshold)
-    right = 0
+    right = i64(0)
     for lane in range(LANES):
         right |= i64(categories[u32(-2 - threshold), u32(lanes[u32(offset + lane)] + 1)]) << lane
     return right

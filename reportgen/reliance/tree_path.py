@@ -34,7 +34,9 @@ class TreePath:
         category_row[[place for place, *_ in splits]] = np.arange(len(splits))
         # The kernel's columns are those that some tree tests: twice, where missing values go left at some nodes only.
         goes_right = (
-            np.isnan(matrix).any(axis=0)[np.maximum(feature, 0)] & ~joined("missing_left", bool) & (category_row < 0)
+            np.asarray(np.isnan(matrix).any(axis=0))[np.maximum(feature, 0)]
+            & ~joined("missing_left", bool)
+            & (category_row < 0)
         )
         variant = np.where(feature < 0, -1, 2 * feature + goes_right)
         in_use = np.bincount(variant + 1, minlength=2)[1:] > 0

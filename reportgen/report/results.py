@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 # Six digits keep files small, and make a report equal to itself after saving and loading.
 Number = Annotated[float, AfterValidator(lambda value: float(f"{value:.6g}") + 0.0)]
@@ -212,7 +212,7 @@ class Study(Frozen):
 
 
 class Provenance(Frozen):
-    created: str
+    created: str = Field(pattern=r"^\d{4}-(0\d|1[0-2])-[0-3]\dT\d\d:\d\d:\d\dZ$")
     model_sha256: str | None
     model_from_file: bool
     data_sha256: str

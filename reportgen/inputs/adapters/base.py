@@ -22,7 +22,7 @@ def identity(raw: Array) -> Array:
 def to_probability(raw: Array) -> Array:
     if raw.shape[-1] > 1:
         return np.asarray(special.softmax(raw, axis=-1))
-    return 1 / (1 + np.exp(-np.maximum(raw, -700)))
+    return np.asarray(1 / (1 + np.exp(-np.maximum(raw, -700))))
 
 
 @dataclass(frozen=True)

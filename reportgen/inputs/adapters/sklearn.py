@@ -198,7 +198,8 @@ def _without_complement(probabilities: Array) -> Array:
 
 def _spread(X: Any) -> Array:
     if sparse.issparse(X):
-        return np.sqrt(np.maximum(np.ravel(X.multiply(X).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2, 0))
+        variance = np.ravel(X.multiply(X).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2
+        return np.asarray(np.sqrt(np.maximum(variance, 0)))
     return np.asarray(np.asarray(X, dtype=float).std(axis=0))
 
 

@@ -1,6 +1,7 @@
 """Options and exit codes: 0 done, 1 a requested gate or verification failed, 2 bad input."""
 
 import codecs
+import io
 import sys
 import tomllib
 from collections.abc import Callable, Sequence
@@ -24,6 +25,8 @@ Decorator = Callable[[Any], Any]
 class OneLineErrors(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         kwargs["standalone_mode"] = False
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every name
         try:
             sys.exit(super().main(*args, **kwargs))
         except click.exceptions.NoArgsIsHelpError as error:

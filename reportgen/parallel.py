@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
@@ -23,9 +24,11 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def single_threaded() -> Any:
-    """Native thread pools would nest inside ours, and make sums depend on the number of cores."""
-    return _thread_pools().limit(limits=1)
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """A library's own thread pools would nest inside ours, and make sums depend on the number of cores."""
+    with _thread_pools().limit(limits=1), parallel_config(backend="sequential"):
+        yield
 
 
 @dataclass(frozen=True)

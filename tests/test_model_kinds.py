@@ -5,14 +5,16 @@ import pandas as pd
 import polars as pl
 import pytest
 from helpers import check, coin, diagnose, encoded, features, mixed, notes, numbers, refusal, regression, verdicts
+from lightgbm import LGBMRegressor
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -93,6 +95,30 @@ def test_any_object_with_predict(folder, kind, task):
     files = folder.model(Rule(kind)), folder.table(X, y)
     assert verdicts(folder.report(*files)) == verdicts(report)
     assert "--held-out" in refusal(folder.run(*files, held_out=False))
+
+
+@pytest.mark.parametrize("parent", [Pipeline, LGBMRegressor])
+def test_a_subclass_is_scored_through_its_own_predict(parent):
+    class Halved(parent):
+        def predict(self, X):
+            return super().predict(X) / 2
+
+    X, y = regression()
+    model = Halved([("ridge", Ridge())]) if parent is Pipeline else Halved(verbose=-1)
+    scored = diagnose(model, X, y).scores.held_out["r2"]
+    assert scored == pytest.approx(r2_score(y[840:], model.predict(X[840:])), abs=1e-5)
+
+
+def test_a_model_that_refuses_shuffled_rows():
+    class Strict(Ridge):
+        def predict(self, X):
+            if (X.a != X.copy_of_a).any():
+                raise ValueError("inconsistent row")
+            return super().predict(X)
+
+    X, y = regression()
+    with pytest.raises(reportgen.InputError, match="inconsistent row"):
+        diagnose(Strict(), X.assign(copy_of_a=X.a), y)
 
 
 def test_probabilities_out_of_range_are_refused():
@@ -190,8 +216,7 @@ def test_a_class_too_rare_for_every_fold():
 def test_constant_empty_and_infinite_columns():
     X, y = regression()
     X = X.assign(constant=1.0, empty=np.nan, endless=X.b.mask(X.index % 50 == 0, np.inf)).drop(columns="b")
-    lightgbm = pytest.importorskip("lightgbm")
-    found = verdicts(diagnose(lightgbm.LGBMRegressor(n_estimators=20, verbose=-1), X, y))
+    found = verdicts(diagnose(LGBMRegressor(n_estimators=20, verbose=-1), X, y))
     assert (found["constant"], found["empty"], found["endless"]) == ("no_effect", "no_effect", "matters")
 
 

@@ -49,7 +49,8 @@ def explained_failure(model: Model, X: pd.DataFrame, locate: Locate, notes: list
                 f"{locate(row, name)}: the value is {fault}, which this model cannot take. Fill in or remove such rows."
             ) from error
         raise InputError(
-            f"The model cannot predict from this data ({first_line(error)}). Give the columns as they were in training."
+            f"The model cannot predict from this data ({first_line(error)}). "
+            "Give the columns as they were in training; the model must also accept them shuffled."
         ) from error
 
 

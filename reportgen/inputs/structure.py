@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from reportgen.inputs.adapters import adapt
-from reportgen.inputs.adapters.base import NUMBER, Expected
+from reportgen.inputs.adapters.base import NUMBER, Expected, predicts_its_own_way
 
 UNKNOWN = Expected()
 ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
@@ -18,6 +18,8 @@ ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preproces
 
 def unwrapped(estimator: Any) -> Any:
     """Past the wrappers that only pass predictions on: searches and frozen estimators."""
+    if predicts_its_own_way(estimator):
+        return estimator
     if type(estimator).__name__ == "FrozenEstimator":
         return unwrapped(estimator.estimator)
     return unwrapped(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else estimator
@@ -26,7 +28,7 @@ def unwrapped(estimator: Any) -> Any:
 def peel(estimator: Any) -> tuple[list[Any], Any]:
     """The fitted preparation steps, in order, and the estimator that they feed."""
     estimator = unwrapped(estimator)
-    if not isinstance(estimator, Pipeline):
+    if not isinstance(estimator, Pipeline) or predicts_its_own_way(estimator):
         return [], estimator
     steps, final = peel(estimator.steps[-1][1])
     return [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")] + steps, final

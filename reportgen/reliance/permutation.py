@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from reportgen.arrays import Array
-from reportgen.errors import InputError
-from reportgen.inputs.fit_check import check_outputs
+from reportgen.inputs.fit_check import check_outputs, explained_failure
 from reportgen.inputs.model import Model
 from reportgen.inputs.problem import Rows
 from reportgen.parallel import Workers
@@ -83,11 +84,19 @@ def permute(
         return Permuted(scorer, found, type(path).__name__)
 
     for path, owners in shortcuts(model, rows.X) if use_shortcuts else ():
-        with suppress(InputError, ValueError, IndexError):
+        # Whatever is wrong with the model or the scorer comes up again on the general path, and is reported there.
+        with suppress(Exception):
             found = along(path, [np.flatnonzero(np.isin(owners, columns)) for columns in inputs])
             if _agrees_with_model(model, rows, inputs, donors[0], found):
                 return found
-    return along(BatchPath(model.predict, rows.X), inputs)
+    return along(BatchPath(partial(_predicted, model), rows.X), inputs)
+
+
+def _predicted(model: Model, X: pd.DataFrame) -> Array:
+    with explained_failure(model, X, lambda _, name: f"Column {name!r}", []):
+        outputs = model.predict(X)
+    check_outputs(model, outputs, len(X))
+    return outputs
 
 
 def _score_blocks(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -57,19 +56,10 @@ class Charts:
         return [*self._rankings, *self.shapes, *(["correlation"] if self.report.correlation else [])]
 
     def svg(self, name: str, narrow: bool = False) -> str:
-        self._draw([(name, narrow)])
+        if (name, narrow) not in self._drawn:
+            with debug_mode(False):  # Altair would validate every piece against its schema
+                self._drawn[name, narrow] = to_svg(*self._chart(name, narrow))
         return self._drawn[name, narrow]
-
-    def draw_all(self, narrow_too: bool) -> None:
-        self._draw([(name, False) for name in self.names] + [(name, True) for name in self._rankings if narrow_too])
-
-    def _draw(self, charts: list[tuple[str, bool]]) -> None:
-        # One chart is converted while the next is built. In debug mode Altair would validate every piece.
-        with debug_mode(False), ThreadPoolExecutor(1) as converter:
-            drawing = {
-                chart: converter.submit(to_svg, *self._chart(*chart)) for chart in charts if chart not in self._drawn
-            }
-            self._drawn |= {chart: picture.result() for chart, picture in drawing.items()}
 
     def _chart(self, name: str, narrow: bool) -> tuple[Any, str]:
         if name in self._rankings:

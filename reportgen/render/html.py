@@ -16,8 +16,6 @@ def page(writer: Writer, template: str, for_print: bool = False) -> str:
     if isinstance(writer.document, Report):
         # No "<" may stand inside the element that holds the JSON.
         data = "" if for_print else writer.document.model_dump_json().replace("<", "\\u003c")
-        if template == "report.html":
-            writer.charts.draw_all(narrow_too=not for_print)
         context |= {"charts": writer.charts, "data": Markup(data)}
     html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).lstrip()
     return html.replace(FONTS, font_faces(html), 1)

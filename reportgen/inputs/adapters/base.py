@@ -1,5 +1,6 @@
 """What every adapter offers. The base class serves any object with `predict`."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from reportgen.arrays import Array, dense
 from reportgen.errors import Unavailable
 
+KNOWN_LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
 Link = Callable[[Array], Array]
 
 
@@ -94,7 +96,7 @@ class Adapter:
         )
 
     def labels_follow_outputs(self) -> bool:
-        return self.library is not None
+        return self.library is not None and not predicts_its_own_way(self.estimator)
 
     def forest_size(self) -> int:
         """The number of trees, if refits may use fewer."""
@@ -122,6 +124,11 @@ class Adapter:
         return hasattr(self.estimator, method)
 
     def call(self, method: str, X: Any) -> Array:
+        if predicts_its_own_way(self.estimator):
+            return Adapter._call(self, method, X)
+        return self._call(method, X)
+
+    def _call(self, method: str, X: Any) -> Array:
         return np.asarray(getattr(self.estimator, method)(X))
 
     def raw(self, X: Any) -> Array:
@@ -153,7 +160,10 @@ class Adapter:
         return reseeded(clone(self.estimator), seed)
 
     def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None) -> Any:
-        fitted = fresh.fit(X, y) if weight is None else fresh.fit(X, y, sample_weight=weight)
+        parameters = inspect.signature(fresh.fit).parameters.values()
+        # A model that takes no weights was trained without them.
+        takes_weights = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+        fitted = fresh.fit(X, y, sample_weight=weight) if weight is not None and takes_weights else fresh.fit(X, y)
         return fresh if fitted is None else fitted
 
     def binds_columns(self) -> bool:
@@ -163,6 +173,12 @@ class Adapter:
     def leaf_setting(self) -> tuple[str, float] | None:
         """The parameter that sets the least size of a leaf, and its value."""
         return None
+
+
+def predicts_its_own_way(estimator: Any) -> bool:
+    """Whether a class from outside the libraries has a say in prediction, so that nothing may go around it."""
+    own = [cls for cls in type(estimator).__mro__ if cls.__module__.partition(".")[0] not in KNOWN_LIBRARIES]
+    return any(method in vars(cls) for cls in own for method in ("predict", "predict_proba", "decision_function"))
 
 
 def reseeded(estimator: Any, seed: int) -> Any:

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.inputs.adapters.base import NUMBER, Adapter, Attribution, Expected, as_columns, from_contributions
+from reportgen.inputs.adapters.base import (
+    NUMBER,
+    Adapter,
+    Attribution,
+    Expected,
+    as_columns,
+    from_contributions,
+    predicts_its_own_way,
+)
 
 # Settings that stop or count the rounds, seed the run, log it, or name columns: a refit sets its own.
 REPLACED = {
@@ -54,7 +62,7 @@ class CatBoost(Adapter):
     def _predict(self, X: Any, kind: str) -> Array:
         return np.asarray(self.estimator.predict(X, prediction_type=kind, thread_count=1))
 
-    def call(self, method: str, X: Any) -> Array:
+    def _call(self, method: str, X: Any) -> Array:
         if self.classes() is None:
             counts = str(self.estimator.get_all_params().get("loss_function")).startswith(("Poisson", "Tweedie"))
             return self._predict(X, "Exponent" if counts else "RawFormulaVal")
@@ -85,6 +93,7 @@ class CatBoost(Adapter):
 
         settings = {name: value for name, value in self.estimator.get_params().items() if name not in REPLACED}
         wrapper = catboost.CatBoostRegressor if self.classes() is None else catboost.CatBoostClassifier
+        wrapper = type(self.estimator) if predicts_its_own_way(self.estimator) else wrapper
         return wrapper(
             **settings,
             iterations=self.estimator.tree_count_,

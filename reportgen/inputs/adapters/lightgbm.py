@@ -21,6 +21,7 @@ from reportgen.inputs.adapters.base import (
     category_codes,
     from_contributions,
     identity,
+    predicts_its_own_way,
     to_probability,
 )
 
@@ -109,7 +110,7 @@ class LightGBM(Adapter):
     def offers(self, method: str) -> bool:
         return method == "predict" or (method == "predict_proba" and self.classes() is not None)
 
-    def call(self, method: str, X: Any) -> Array:
+    def _call(self, method: str, X: Any) -> Array:
         output = np.asarray(self.booster.predict(X, num_threads=1))
         classes = self.classes()
         if classes is None:
@@ -153,6 +154,7 @@ class LightGBM(Adapter):
             raise Unavailable("settings_not_saved")
         rounds = (len(self._sections) - 1) // self.booster.num_model_per_iteration()
         wrapper = lightgbm.LGBMRegressor if self.classes() is None else lightgbm.LGBMClassifier
+        wrapper = type(self.estimator) if predicts_its_own_way(self.estimator) else wrapper
         fixed = {"n_jobs": 1, "verbosity": -1, "force_col_wise": True, "deterministic": True}
         return wrapper(**settings, **fixed, n_estimators=rounds, random_state=seed)
 

@@ -59,7 +59,8 @@ class ScikitLearn(Adapter):
 
     def labels_follow_outputs(self) -> bool:
         trees = isinstance(self.estimator, (*FORESTS, *BOOSTING, *HISTOGRAM, BaseDecisionTree))
-        return trees or type(self.estimator).__module__.startswith("sklearn.linear_model")
+        linear = type(self.estimator).__module__.startswith("sklearn.linear_model")
+        return (trees or linear) and super().labels_follow_outputs()
 
     def forest_size(self) -> int:
         return len(self.estimator.estimators_) if isinstance(self.estimator, FORESTS) else 0

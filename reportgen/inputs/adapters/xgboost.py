@@ -114,7 +114,7 @@ class XGBoost(Adapter):
             self.booster.inplace_predict(X, predict_type=kind, missing=self._missing, validate_features=False)
         )
 
-    def call(self, method: str, X: Any) -> Array:
+    def _call(self, method: str, X: Any) -> Array:
         if self.classes() is None:
             return self._predict(X, "value")
         output = to_probability(self.raw(X))

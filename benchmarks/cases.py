@@ -194,6 +194,45 @@ def small_sample(rng: Rng) -> Case:
     return Case(X, flips(rng, 2.2 * X.a + 0.4 * X.b + 0.4 * X.c), own="a b c")
 
 
+def codes_and_cycles(rng: Rng) -> Case:
+    X = normal(rng, 5000, "main idle").assign(outlet=rng.integers(0, 500, 5000), day=rng.integers(0, 2000, 5000))
+    X = X.assign(stamp=rng.integers(1.6e9, 1.7e9, 5000), counter=rng.integers(0, 2000, 5000))
+    cycles = 0.8 * (X.day % 7 == 2) + 0.5 * np.cos(2 * np.pi * X.stamp / 86_400)
+    return Case(
+        X, noisy(rng, 1.8 * X.main + 0.45 * rng.normal(size=500)[X.outlet] + cycles), own="main outlet day stamp"
+    )
+
+
+def crossed_categories(rng: Rng) -> Case:
+    seller, buyer, other = rng.integers(0, 15, (3, 5000))
+    table = rng.normal(size=(15, 15))
+    table = table - table.mean(axis=0) - table.mean(axis=1, keepdims=True)
+    X = normal(rng, 5000, "main idle").assign(
+        seller=words("s", seller), buyer=words("b", buyer), other=words("o", other)
+    )
+    return Case(X, noisy(rng, 1.8 * X.main + 0.4 * table[seller, buyer]), own="main seller buyer")
+
+
+def few_uneven_sites(rng: Rng) -> Case:
+    site = rng.choice(20, 3000, p=(sizes := 1 / np.arange(3, 23)) / sizes.sum())
+    X = normal(rng, 3000, "dose idle1 idle2").join(normal(rng, 20, "trait1 trait2").iloc[site].reset_index(drop=True))
+    X["partly"] = noisy(rng, rng.normal(size=20)[site])
+    return Case(X, noisy(rng, X.dose + 0.6 * rng.normal(size=20)[site]), own="dose", options={"entity": site})
+
+
+def spread_thinly(rng: Rng) -> Case:
+    hidden, names = rng.normal(size=3000), " ".join(f"item{i}" for i in range(50))
+    X = normal(rng, 3000, names).add(0.5 * hidden, axis=0).join(normal(rng, 3000, "idle1 idle2 idle3"))
+    return Case(X, noisy(rng, hidden, 0.4), shared=names)
+
+
+def rare_but_decisive(rng: Rng) -> Case:
+    X = normal(rng, 4000, "main idle").assign(
+        alarm=(np.arange(4000) % 250 == 7) * 1, quiet=(rng.random(4000) < 0.004) * 1
+    )
+    return Case(X, flips(rng, -3.5 + X.main + 6 * X.alarm), own="main alarm")
+
+
 CASES: list[Callable[[Rng], Case]] = [
     linear,
     logistic,
@@ -212,4 +251,9 @@ CASES: list[Callable[[Rng], Case]] = [
     weighted,
     almost_exact,
     small_sample,
+    codes_and_cycles,
+    crossed_categories,
+    few_uneven_sites,
+    spread_thinly,
+    rare_but_decisive,
 ]

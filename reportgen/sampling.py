@@ -33,3 +33,9 @@ def fold_numbers(units: Array, classes: Array, n_folds: int, rng: np.random.Gene
     folds = np.empty(len(rarest), dtype=np.intp)
     folds[np.lexsort((rng.random(len(rarest)), rarest))] = np.arange(len(rarest)) % n_folds
     return folds[units]
+
+
+def other_folds_sums(keys: Array, amounts: Array, folds: Array) -> Array:
+    """For each row, the sum of `amounts` over the rows of other folds that share its key."""
+    cells = keys * (folds.max() + 1) + folds
+    return np.asarray(np.bincount(keys, amounts)[keys] - np.bincount(cells, amounts)[cells])

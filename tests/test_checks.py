@@ -77,6 +77,27 @@ def test_repeated_rows_are_set_aside():
     assert report.scores.held_out["r2"] == pytest.approx(model.score(X[800:], y[800:]), abs=1e-5)
 
 
+def test_a_table_that_is_mostly_duplicates():
+    X, y = regression(400)
+    rows = np.random.default_rng(0).integers(0, 400, 2500)
+    report = diagnose(RandomForestRegressor(10, random_state=0), X.iloc[rows], y.iloc[rows])
+    assert "row_overlap" in flags(report) and not features(report)["idle"].confirmed
+    assert report.scores.held_out["r2"] < 0.87
+
+
+def test_a_good_model_of_a_heavy_tailed_target_has_skill():
+    X, rng = numbers(1500)
+    y = np.exp(1.5 * X.a + 0.5 * rng.normal(size=len(X)))
+    assert "no_skill" not in flags(diagnose(RandomForestRegressor(20, min_samples_leaf=5, random_state=0), X, y))
+
+
+def test_a_dominant_cause_does_not_absorb_an_independent_one():
+    X, y = regression(3000)
+    report = diagnose(Ridge(), X, y + 10 * X.a)
+    assert "target_leak" in flags(report)
+    assert features(report)["b"].confirmed and verdicts(report)["b"] != "absorbed"
+
+
 def test_coarse_rows_that_match_by_chance_are_no_overlap():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(0, 3, (1000, 4)), columns=list("abcd"))

@@ -48,6 +48,11 @@ def test_a_sum_is_absorbed_by_parts_that_rank_correlation_misses():
     assert [set(group.members) for group in report.groups] == [{*"pqrstu", "total"}]
 
 
+def test_a_handful_of_extreme_rows_forbids_no_effect():
+    X, y = regression(3000, "a b edge")
+    assert verdicts(diagnose(Ridge(), X, y + 10 * (X.edge.rank() > 2996)))["edge"] != "no_effect"
+
+
 def test_near_separation_keeps_effects_confirmed():
     X, y = load_breast_cancer(return_X_y=True, as_frame=True)
     found = verdicts(reportgen.diagnose(encoded(LogisticRegression()).fit(X, y), X, y, effort="quick"))

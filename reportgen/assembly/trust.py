@@ -43,6 +43,6 @@ def check_context(findings: Findings, refit_loss: float | None) -> Context:
         else None,
         refit_gain=None if refit_loss is None else 1 - refit_loss / constant,
         reference_gain=information.explained_loss / constant,
-        ranks_better_than_chance=bool(ranking and ranking.value > RANKING_STANDARD_ERRORS * ranking.variance**0.5),
+        ranks_better_than_chance=bool(ranking.value > RANKING_STANDARD_ERRORS * ranking.variance**0.5),
         predicted_by=information.kinship.predicted_by,
     )

@@ -14,7 +14,6 @@ ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|hash)$|^id[\W_])|[a-z]I[dD
 POSTCODE_NAME = re.compile(r"(?i)zip|post.?code|postal|\bplz\b")
 POSTCODE = r"\d{5}(-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|\d{4} ?[A-Z]{2}"
 HASH = r"(?i)[0-9a-f-]{16,}"
-EPOCH_SECONDS = (6e8, 2.6e9)
 FEWEST_LEVELS = 20
 
 
@@ -47,9 +46,7 @@ def identifier_kind(values: Values, n_rows: int, is_entity: bool) -> str | None:
 def _number_kind(values: Values, n_rows: int, nearly_unique: bool) -> str | None:
     levels = values.levels
     span = levels[-1] - levels[0] + 1
-    if nearly_unique and any(
-        EPOCH_SECONDS[0] < levels[0] / per and levels[-1] / per < EPOCH_SECONDS[1] for per in (1, 1e3, 1e9)
-    ):
+    if nearly_unique and values.ticks_per_second:
         return "timestamp"
     if values.counts.max() > 1 and not nearly_unique:
         return None

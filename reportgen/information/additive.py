@@ -13,6 +13,7 @@ from reportgen.information.significance import Statistic, level_test
 
 Variables = frozenset[int]
 NONE: Variables = frozenset()
+CLEAR, SURE = 0.01, 1e-7
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Additive:
         starts = [fit.eta for fit in near.fits()] if near else [None] * len(outcomes)
         self.glms = [Glm(terms, outcome, start) for outcome, start in zip(outcomes, starts, strict=True)]
         self._fits: dict[Variables, list[Fit]] = {}
-        self._tests: dict[tuple[Variables, Variables], Statistic] = {}
+        self._tests: dict[tuple[Variables, Variables, bool], Statistic] = {}
 
     def positions(self, variables: Iterable[int]) -> Array:
         return np.array(sorted(set().union(*(self._positions.get(v, ()) for v in variables))), dtype=np.intp)
@@ -74,24 +75,30 @@ class Additive:
         return self.row_deviance(np.full(len(outcome.y), outcome.constant) for outcome in self.outcomes)
 
     def test(self, tested: Variables, without: Variables = NONE) -> Statistic:
-        """What the `tested` variables add to a model that lacks both them and `without`."""
-        if (tested, without) not in self._tests:
-            self._tests[tested, without] = self._statistic(tested, without, self.fits(without | tested))
-        return self._tests[tested, without]
+        """What the `tested` variables add to a model that lacks both them and `without`.
+
+        The usual test supposes no effect, and so counts a real one as noise: with few units, or few rows that the
+        variable touches, nothing could then be confirmed. There a second test takes the noise from the fuller model.
+        """
+        found = self._statistic(tested, without, supposing_none=True)
+        if found.p_value < SURE or not found.is_striking or not tested & self.design.core:
+            return found
+        return min(found, self._statistic(tested, without, supposing_none=False).doubted(), key=lambda one: one.p_value)
 
     def measure(self, tested: Variables, without: Variables = NONE) -> Statistic:
-        """Like `test`, for sizing an effect. A test supposes that there is none, and so counts a real one as noise."""
-        found = self.test(tested, without)
-        if found.p_value > 0.001 or not tested & self.design.core:
-            return found
-        return self._statistic(tested, without, self.fits(without))
+        """Like `test`, for sizing an effect, which must not be counted as noise once it is clear."""
+        is_clear = bool(tested & self.design.core) and self.test(tested, without).p_value < CLEAR
+        return self._statistic(tested, without, supposing_none=not is_clear)
 
     def overall(self) -> Statistic:
         """What all the terms together add to a constant."""
-        return self._statistic(self.design.core.difference(self.design.levels), NONE, self.fits())
+        return self._statistic(self.design.core.difference(self.design.levels), NONE, supposing_none=False)
 
-    def _statistic(self, tested: Variables, without: Variables, noise_from: list[Fit]) -> Statistic:
+    def _statistic(self, tested: Variables, without: Variables, supposing_none: bool) -> Statistic:
+        if (tested, without, supposing_none) in self._tests:
+            return self._tests[tested, without, supposing_none]
         reduced, larger = self.fits(without | tested), self.fits(without)
+        noise_from = reduced if supposing_none else larger
         positions = np.setdiff1d(self.positions(tested), self.positions(without))
         total = Statistic()
         for glm, small, large, noise in zip(self.glms, reduced, larger, noise_from, strict=True):
@@ -104,6 +111,7 @@ class Additive:
             total += self.outside_test(self.design.bases[variable], reduced)
         for variable in sorted(tested & self.design.levels.keys()):
             total += self.level_test(self.design.levels[variable], larger)
+        self._tests[tested, without, supposing_none] = total
         return total
 
     def outside_test(self, terms: Array, fits: list[Fit]) -> Statistic:
@@ -113,9 +121,8 @@ class Additive:
     def level_test(self, bins: Array, fits: list[Fit], by_row: bool = False) -> Statistic:
         total = Statistic()
         for (outcome, units), glm, fit in zip(self._units, self.glms, fits, strict=True):
-            variance = outcome.weight * outcome.variance(fit.eta)
-            units = np.arange(len(variance)) if by_row else units
-            total += level_test(bins[outcome.rows], glm.residual(fit.eta), variance, units)
+            residual, variance = glm.full_residuals if fit is glm.full else glm.residuals(fit)
+            total += level_test(bins[outcome.rows], residual, variance, np.arange(len(variance)) if by_row else units)
         return total
 
     @cached_property

@@ -8,7 +8,7 @@ from reportgen.inputs.variables import Values
 
 MOST_DENSE_LEVELS = 40
 FEWEST_ROWS_IN_A_TERM = 3
-SECONDS = {"day": 86_400, "week": 7 * 86_400, "year": 365.25 * 86_400}
+SECONDS = {"day": 86_400, "week": 7 * 86_400, "year": 31_557_600}
 # A term that earlier terms nearly reproduce would only add a direction made of rounding and rank noise.
 LEAST_NEW_VARIANCE = 2e-3
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.information import boosting_kernel as kernel
+from reportgen.information.additive import Additive
 from reportgen.information.glm import Fit
 from reportgen.information.outcomes import Outcome
 from reportgen.inputs.problem import Rows
@@ -39,11 +40,14 @@ class Boosted:
 
 
 class Booster:
-    def __init__(self, values: list[Values], rows: Rows, outcomes: list[Outcome], seed: int) -> None:
-        self.outcomes, self.n_rows, self.seed = outcomes, len(rows), seed
+    def __init__(self, values: list[Values], rows: Rows, model: Additive, seed: int) -> None:
+        self.outcomes, self.n_rows, self.seed = model.outcomes, len(rows), seed
         n_bins = 63 if len(rows) < 10_000 or len(values) > 200 else 127
         self.bins = [v.bins(n_bins if v.ordered else MOST_LEVELS).astype(np.uint16) for v in values]
         self.is_category = np.array([not v.ordered for v in values])
+        for position, codes in model.design.levels.items():
+            if values[position].ordered and codes.max() < MOST_LEVELS:  # numbers that turned out to be codes
+                self.bins[position], self.is_category[position] = codes.astype(np.uint16), True
         self.readable = [
             position
             for position, v in enumerate(values)

@@ -11,6 +11,7 @@ from reportgen.information.significance import level_test
 from reportgen.inputs.variables import Values
 
 FEWEST_UNITS = 25
+FEWEST_FEATURE_LEVELS = 50
 BLOCKS_IN_DECLARED_TIME = 200
 MOST_COMPANIONS = 60
 MOST_CANDIDATES = 40
@@ -26,13 +27,15 @@ class Units:
 def entity_candidates(columns: list[Values], features: list[Values], is_training: Array) -> Iterator[Values]:
     """Columns that look like the key of an entity: its rows share other traits, or stay on one side of the split."""
     n_rows = len(is_training)
-    repeated = [v for v in columns if FEWEST_UNITS <= len(v.levels) <= 0.9 * n_rows and v.variable.kind != "text"]
+    repeated = [v for v in columns if FEWEST_UNITS <= len(v.levels) <= 0.98 * n_rows and v.variable.kind != "text"]
     # The finest first, since a finer key may stand for a coarser one, and names before measurements.
     repeated.sort(key=lambda v: (-len(v.levels), v.ordered))
     for key in repeated[:MOST_CANDIDATES]:
         codes = key.codes + 1
         counts = np.bincount(codes)
-        if counts.max() > n_rows / 5 or (counts[codes] > 1).mean() < 0.2:
+        # A measurement is a key only where whole rows repeat with it, and then a few such rows are enough.
+        measured = key.ordered and bool(np.any(key.levels % 1))
+        if counts.max() > n_rows / 5 or (counts[codes] > 1).mean() < (0.03 if measured else 0.2):
             continue
         in_training = np.bincount(codes, is_training)
         on_both_sides = ((in_training > 0) & (in_training < counts))[counts > 1]
@@ -40,15 +43,20 @@ def entity_candidates(columns: list[Values], features: list[Values], is_training
         companions = [
             v for v in features if v is not key and v.ordered and len(v.levels) >= min(len(key.levels) / 3, 20)
         ]
-        if split_by_it or any(_goes_with(key, codes, counts, other) for other in companions[:MOST_COMPANIONS]):
+        # A feature of a few dozen levels is more likely a category with an effect of its own.
+        if not split_by_it and len(key.levels) < FEWEST_FEATURE_LEVELS and any(key is v for v in features):
+            continue
+        if split_by_it or any(
+            _goes_with(key, codes, counts, other, measured) for other in companions[:MOST_COMPANIONS]
+        ):
             yield key
 
 
-def _goes_with(key: Values, codes: Array, counts: Array, other: Values) -> bool:
+def _goes_with(key: Values, codes: Array, counts: Array, other: Values, exactly: bool) -> bool:
     ranks = other.ranks - 0.5
     means = np.bincount(codes, ranks) / np.maximum(counts, 1)
     within = np.sum((ranks - means[codes]) ** 2) / max(len(codes) - int(np.count_nonzero(counts)), 1)
-    if within > 0.5 * ranks.var():
+    if within > (0.02 if exactly else 0.5) * ranks.var():
         return False
     # A smooth function of a number, such as the year of birth from an age, shows no entity.
     steps = np.diff(means[counts > 0])

@@ -16,6 +16,7 @@ LEAST_PENALTY_PER_ROW = 2e-5
 LEAST_DISPERSION = 1e-5
 ROUNDING = 4e-6
 MOST_STEPS = 40
+MOST_TERMS_WEIGHED = 100
 MOST_UNITS_CORRECTED = 10_000
 BLOCK_ROWS = 4096
 
@@ -110,21 +111,46 @@ class Glm:
     def residual(self, eta: Array) -> Array:
         return np.asarray(self.outcome.weight * (self.outcome.y - self.outcome.mean(eta)))
 
+    def residuals(self, fit: Fit) -> tuple[Array, Array]:
+        """Each row's weighted residual, and its weighted variance."""
+        return self.residual(fit.eta), self.outcome.weight * self.outcome.variance(fit.eta)
+
+    @cached_property
+    def full_residuals(self) -> tuple[Array, Array]:
+        return self.residuals(self.full)
+
     def dispersion(self, deviance: float, n_terms: int) -> float:
         n_rows = len(self.outcome.y)
         return 1.0 if self.outcome.binary else max(deviance / max(n_rows - n_terms, n_rows / 4), LEAST_DISPERSION)
 
     @cached_property
-    def _unshrink(self) -> Array:
-        """Fitting draws each unit's residuals towards zero, by its leverage; this factor undoes that."""
+    def _unshrink(self) -> tuple[float, Array]:
+        """Fitting draws residuals towards zero. These factors undo that, for a row and for each unit's total."""
         weight = self.full.curvature.weight
+        by_row = 1 / np.sqrt(1 - min(np.sum(self._inverse * self.full.curvature.hessian) / len(weight), 0.75))
         if self.outcome.by_unit is None:
-            return np.array(
-                [1 / np.sqrt(1 - min(np.sum(self._inverse * self.full.curvature.hessian) / len(weight), 0.75))]
-            )
+            return float(by_row), np.empty(0)
         sums = self.outcome.unit_sums((self.terms * weight).T)
         leverage = np.einsum("ud,ud->u", sums @ self._inverse, sums) / self.outcome.unit_sums(weight)
-        return np.asarray(1 / np.sqrt(1 - np.minimum(leverage, 0.75)))
+        return float(by_row), np.maximum(1 / np.sqrt(1 - np.minimum(leverage, 0.75)), by_row)
+
+    def _unit_scores(self, apart: Array, residual: Array, variance: Array, whiten: Array) -> tuple[Array, float]:
+        """Each unit's score on each term, and how many equally informative units they amount to."""
+        sums, (by_row, by_unit) = self.outcome.unit_sums, self._unshrink
+        scores = sums((apart * residual).T).T * np.float32(by_row)
+        # Independent coin flips have a known variance, however few rows a term touches.
+        known = self.outcome.binary and not np.ptp(self.outcome.weight)
+        if (known or len(apart) > MOST_TERMS_WEIGHED) and not len(by_unit):
+            return scores, len(residual)
+        whiten = whiten.astype(np.float32)
+        sway = sums(np.square(whiten @ apart).sum(axis=0) * variance * self.outcome.weight)
+        if len(by_unit):
+            size = sums(variance)
+            means = sums((apart * variance).T).T / size
+            scores = (scores + means * sums(residual) * (by_unit - by_row)).astype(np.float32)
+            # Where a term differs between units, a unit's sway grows with the square of its size.
+            sway = sway + np.square(whiten @ means).sum(axis=0) * size * sums(np.ones(len(residual)))
+        return scores, float(sway.sum() ** 2 / max(sway @ sway, 1e-300))
 
     def score_test(self, fit: Fit, tested: Array, positions: Array | None = None) -> Statistic:
         """Whether the terms `tested`, with those of `fit` projected out, would improve it.
@@ -148,7 +174,7 @@ class Glm:
         whiten = np.linalg.inv(np.linalg.cholesky(padded))
         residual = self.residual(fit.eta).astype(np.float32)
         value = float(np.sum((whiten @ (apart @ residual)) ** 2))
-        scores = outcome.unit_sums((apart * residual).T).T * self._unshrink.astype(np.float32)
+        scores, n_units = self._unit_scores(apart, residual, variance, whiten)
         observed = whiten @ _gram(scores) @ whiten.T
         dispersion = self.dispersion(fit.deviance, len(fit.active))
         implied = _gram(apart, variance * outcome.weight) if np.ptp(outcome.weight) else information
@@ -160,7 +186,8 @@ class Glm:
         own = np.square(whiten.astype(np.float32) @ scores[:, :MOST_UNITS_CORRECTED]).sum(axis=0, dtype=float)
         mean = max(mean, implied_mean)
         spread = max(float(np.sum(observed**2) - own @ own), float(np.sum(implied**2)) * (mean / implied_mean) ** 2)
-        return Statistic(value, mean, spread, dispersion * float(np.average(outcome.weight, weights=variance)))
+        unit = dispersion * float(np.average(outcome.weight, weights=variance))
+        return Statistic(value, mean, spread, unit, implied_mean / unit, n_units)
 
 
 def _gram(terms: Array, weight: Array | None = None) -> Array:

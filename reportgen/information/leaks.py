@@ -8,7 +8,7 @@ from reportgen.arrays import Array
 from reportgen.inputs.problem import Rows
 from reportgen.inputs.variables import Values
 from reportgen.losses import class_rates
-from reportgen.sampling import fold_numbers, stream
+from reportgen.sampling import fold_numbers, other_folds_sums, stream
 
 # The part of a constant prediction's loss that the variable alone must remove.
 CLASS_LEAK, VALUE_LEAK = 0.8, 0.95
@@ -47,20 +47,13 @@ def find_leaks(values: list[Values], rows: Rows, seed: int) -> dict[int, Leak]:
 
 def _held_out_loss(bins: Array, folds: Array, rows: Rows) -> float:
     """The loss of predicting each row from the other folds' rows in its bin."""
-    n_bins = int(bins.max()) + 1
-    cell = folds * n_bins + bins
-
-    def elsewhere(keys: Array, amounts: Array, width: int) -> Array:
-        sums = np.bincount(keys, amounts, FOLDS * width).reshape(FOLDS, width)
-        return np.asarray((sums.sum(axis=0) - sums).ravel()[keys])
-
-    size = elsewhere(cell, rows.weight, n_bins) + 0.1
+    size = other_folds_sums(bins, rows.weight, folds) + 0.1
     if rows.y.dtype.kind == "f":
         centred = rows.y - np.average(rows.y, weights=rows.weight)
-        return float(rows.weight @ (centred - elsewhere(cell, rows.weight * centred, n_bins) / size) ** 2)
+        return float(rows.weight @ (centred - other_folds_sums(bins, rows.weight * centred, folds) / size) ** 2)
     n_classes = int(rows.y.max()) + 1
     prior = class_rates(rows.y, rows.weight, n_classes)[rows.y]
-    alike = elsewhere(cell * n_classes + rows.y, rows.weight, n_bins * n_classes)
+    alike = other_folds_sums(bins * n_classes + rows.y, rows.weight, folds)
     return float(-rows.weight @ np.log((alike + 0.1 * prior) / size))
 
 

@@ -18,7 +18,6 @@ from reportgen.report.results import Interval
 CROSS_FITTING = 2.0
 # Past this many times its noise, a gain is near enough to normal, and the noise of the total matters too.
 LARGE = 30
-MANY_LEVELS = 20
 MOST_BOOSTED_COLUMNS = 25
 # The two ends of an interval, and the variance for a test.
 Bounds = tuple[float, float, float]

@@ -39,13 +39,13 @@ class Kinship:
         self.r2 = self._pairwise()
         self._add_many_levels({v: renumbered(codes[sample]) for v, codes in design.levels.items()})
         np.fill_diagonal(self.r2, 0)
-        self.direct = [self._by_closeness(v, np.flatnonzero(row > ONE_COLUMN)) for v, row in enumerate(self.r2)]
+        self.direct = [self.by_closeness(v, np.flatnonzero(row > ONE_COLUMN)) for v, row in enumerate(self.r2)]
         self.directions: dict[int, Array] = {}
         self.relatives = [
-            self._by_closeness(v, sorted({*self.direct[v], *joint})) for v, joint in enumerate(self._joint())
+            self.by_closeness(v, sorted({*self.direct[v], *joint})) for v, joint in enumerate(self._joint())
         ]
 
-    def _by_closeness(self, variable: int, others: Sequence[int] | Array) -> list[int]:
+    def by_closeness(self, variable: int, others: Sequence[int] | Array) -> list[int]:
         return sorted(map(int, others), key=lambda other: -round(self.r2[variable, other], 4))
 
     def _beyond_chance(self, r2: Array | float, width: int, other_width: int) -> Array:
@@ -167,7 +167,7 @@ class Kinship:
         while candidates and (not chosen or self.explained(variable, direction, chosen) < attainable - 0.05):
             chosen.append(max(candidates, key=lambda v: round(self.explained(variable, direction, [*chosen, v]), 3)))
             candidates.remove(chosen[-1])
-        return self._by_closeness(variable, chosen)
+        return self.by_closeness(variable, chosen)
 
 
 def _whitened(terms: Array) -> Array:

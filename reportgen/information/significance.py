@@ -1,6 +1,6 @@
 """How large a fall in deviance is, given how much of it chance alone would give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -21,10 +21,17 @@ class Statistic:
     mean: float = 0.0
     spread: float = 0.0
     unit: float = 0.0  # what one full degree of freedom adds by chance, if rows are independent
+    terms: float = 0.0  # the degrees of freedom if rows were independent
+    units: float = 1e9  # how many equally informative units the spread rests on
 
     def __add__(self, other: "Statistic") -> "Statistic":
         return Statistic(
-            self.value + other.value, self.mean + other.mean, self.spread + other.spread, max(self.unit, other.unit)
+            self.value + other.value,
+            self.mean + other.mean,
+            self.spread + other.spread,
+            max(self.unit, other.unit),
+            self.terms + other.terms,
+            min(self.units, other.units),
         )
 
     @property
@@ -49,6 +56,19 @@ class Statistic:
             return 1.0
         # Next to an exact copy there is almost nothing left to test, and rounding must not pass for an effect.
         return float(special.chdtrc(max(self.degrees, 1), max(self.value, 0) / max(self.scale, self.unit)))
+
+    @property
+    def is_striking(self) -> bool:
+        """Whether the value would be significant if rows were independent."""
+        return not self.empty and special.chdtrc(max(self.terms, 1), max(self.value, 0) / self.unit) < 1e-4
+
+    def doubted(self) -> "Statistic":
+        """Shrunk to the value that a χ² test finds as surprising as an F test, on so few units, finds this one."""
+        if self.empty:
+            return self
+        degrees, scale, free = max(self.degrees, 1), max(self.scale, self.unit), self.units / 2 - 1
+        p_value = min(4 * special.fdtrc(degrees, free, self.value / scale / degrees), 1) if free > 0 else 1
+        return replace(self, value=float(special.chdtri(degrees, max(p_value, 1e-300))) * scale)
 
     def bounds(self) -> tuple[float, float]:
         if self.empty:
@@ -88,12 +108,13 @@ def level_test(bins: Array, residual: Array, variance: Array, units: Array) -> S
         cells = sparse.csr_array((scores, (units, bins)))
         cell_level, cell_scores = cells.indices, cells.data
         between_levels = _between_levels(cells)
-    shared = np.bincount(cell_level, minlength=len(size)) > 1
-    own = np.bincount(cell_level, cell_scores**2, len(size))[shared]
-    fourth = np.bincount(cell_level, cell_scores**4, len(size))[shared]
+    n_cells = np.bincount(cell_level, minlength=len(size))
+    shared = n_cells > 1
+    squares = cell_scores * cell_scores
+    own, fourth = (np.bincount(cell_level, powers, len(size))[shared] for powers in (squares, squares * squares))
     # With rare events most levels hold none, and their squared residuals alone understate the spread.
     dispersion = float(residual @ residual / variance.sum())
-    pairs = 1 - 1 / np.bincount(cell_level, minlength=len(size))[shared]
+    pairs = 1 - 1 / n_cells[shared]
     spread = max(float((own**2 - fourth).sum()) + between_levels, dispersion**2 * float(pairs.sum()))
     value = float((np.bincount(bins, scores)[shared] ** 2).sum())
     return Statistic(value, float(own.sum()), spread, dispersion)

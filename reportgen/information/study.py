@@ -10,11 +10,14 @@ from reportgen.information.additive import Additive, Design
 from reportgen.information.booster import Booster
 from reportgen.information.dependence import Units
 from reportgen.information.grouping import Grouping, correlations, declared_groups, find_groups
+from reportgen.information.interactions import with_crossings, with_products
 from reportgen.information.leaks import Leak, find_leaks
-from reportgen.information.learner import MANY_LEVELS, Learner, Loss
+from reportgen.information.learner import Learner, Loss
 from reportgen.information.outcomes import outcomes
+from reportgen.information.refinement import with_finer_terms
 from reportgen.information.relatives import Kinship
 from reportgen.information.shapes import shape
+from reportgen.information.standing import VariableInformation, study_variables
 from reportgen.information.units import find_units
 from reportgen.inputs.problem import Problem, Rows
 from reportgen.inputs.variables import Values, read_values
@@ -25,18 +28,6 @@ from reportgen.sampling import balanced_sample, stream
 FAMILY_WISE = 0.05
 SKILL = 0.002
 MOST_CELLS = 6_000_000
-
-
-@dataclass(frozen=True)
-class VariableInformation:
-    own: Loss
-    stand_in: Loss
-    relatives: list[int]
-    cover: list[int]
-    partners: list[int]  # the variables that it interacts with
-    learnable_only: bool
-    behind_leak: bool  # the stand-in share is then a share of what the rest explain
-    hidden_by_units: bool  # its levels differ, but each belongs to one unit, so the two cannot be told apart
 
 
 @dataclass(frozen=True)
@@ -97,35 +88,29 @@ def study_information(problem: Problem, workers: Workers) -> Information:
     values = workers.map(lambda variable: read_values(variable, rows.X), problem.variables)
 
     kinship, model = _first_model(values, rows, workers)
-    model = selection.with_finer_terms(model, values, rows, categories_only=True)
+    model = with_finer_terms(model, values, rows, workers, categories_only=True)
     units, unit_of_row = find_units(problem, sample, values, model)
     if units.kind != "rows" and problem.entity is None:
         rows = replace(rows, units=np.unique(unit_of_row[sample], return_inverse=True)[1])
         kinship, model = _first_model(values, rows, workers)
-    model = selection.with_products(selection.with_finer_terms(model, values, rows), values, rows)
+    model = with_products(with_finer_terms(model, values, rows, workers), values, rows)
+    model = with_crossings(model, values, rows, settings.seed)
 
     leaks = find_leaks(values, rows, settings.seed)
     key = [i for i, v in enumerate(values) if v.name == units.column and i in model.design.levels]
     relatives = [[other for other in found if other not in key] for found in kinship.relatives]
-    booster = Booster(values, rows, model.outcomes, settings.seed)
+    booster = Booster(values, rows, model, settings.seed)
     learner = Learner(model, booster, rows, relatives, settings.margin, workers)
     # Half of the error rate for own effects, half for stand-ins.
     alpha = FAMILY_WISE / (2 * len(values))
-    positions = range(len(values))
-    own_tests = workers.map(lambda v: model.test(frozenset([v])), positions, label="Testing features")
-    learner.at_least(max((test.gain for test in own_tests if test.p_value < alpha), default=0))
-    found = workers.map(
-        lambda v: _study_variable(v, values[v], learner, kinship, list(leaks), alpha),
-        positions,
-        label="Measuring shares",
-    )
+    found = study_variables(values, learner, kinship, list(leaks), alpha, workers)
     strongest = min(loss.p_value for one in found for loss in (one.own, one.stand_in))
     has_skill = strongest < alpha / 4 or learner.boost_p_value < SKILL
     # Many faint effects show only together. Screened variables were picked for looking good, so they cannot vouch.
     if not has_skill and len(model.design.core) == len(values):
         has_skill = model.test(model.design.core).p_value < SKILL
     correlation = correlations(values, kinship)
-    covers = [[other for other in one.cover if other in relatives[v]] for v, one in enumerate(found)]
+    covers = [[other for other in one.cover if not one.behind_leak or other not in leaks] for one in found]
     groups, order = find_groups(correlation, covers, declared, settings.group_threshold)
     worth = workers.map(lambda group: learner.loss(frozenset(group.members)), groups, label="Measuring groups")
     return Information(
@@ -153,42 +138,3 @@ def _first_model(values: list[Values], rows: Rows, workers: Workers) -> tuple[Ki
     kinship = Kinship(design, rows)
     targets = outcomes(rows.y, rows.weight, rows.units, lines)
     return kinship, selection.screened(design, targets, kinship.relatives, selection.term_budget(rows), workers)
-
-
-def _study_variable(
-    position: int, values: Values, learner: Learner, kinship: Kinship, leaks: list[int], alpha: float
-) -> VariableInformation:
-    model, tested = learner.additive, frozenset([position])
-    learnable = not values.ordered and len(values.levels) > MANY_LEVELS
-    own = learner.loss(tested, learnable=learnable)
-    relatives = learner.relatives[position]
-    # A leak hides every other variable, so it counts as a relative of them all.
-    hiding = [leak for leak in leaks if leak != position and leak not in relatives]
-    stand_in, gone = own, relatives + hiding
-    if gone:
-        stand_in = learner.loss(tested, frozenset(gone), learnable)
-    # Among the relatives may be a partner that the variable's effect needs.
-    close = [other for other in kinship.direct[position] if other in relatives] + hiding
-    if close and len(close) < len(gone) and stand_in.p_value >= alpha:
-        with_partners = learner.loss(tested, frozenset(close), learnable)
-        if with_partners.p_value < alpha:
-            stand_in, gone = with_partners, close
-    among = [other for other in gone if other in relatives]
-    cover = kinship.cover(position, model.effect(position, gone) if stand_in.p_value < alpha else None, among)
-    # A relative may share only a rare trait with it, such as the same few blanks. That alone makes no group.
-    if not cover and not hiding and stand_in.p_value < alpha and stand_in.estimate > 2 * own.estimate:
-        cover = among[:1]
-    if hiding:
-        stand_in = stand_in.as_part_of(1 - learner.loss(frozenset(hiding)).estimate)
-    partners = {other for block in model.design.products if position in block.owners for other in block.owners}
-    levels = model.design.levels.get(position)
-    return VariableInformation(
-        own=own,
-        stand_in=stand_in,
-        relatives=gone,
-        behind_leak=bool(hiding),
-        cover=hiding[:1] + cover,
-        partners=sorted(partners - tested - set(relatives)),
-        learnable_only=learnable and own.p_value >= alpha,
-        hidden_by_units=levels is not None and model.level_test(levels, model.fits(), by_row=True).p_value < alpha,
-    )

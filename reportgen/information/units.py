@@ -20,11 +20,6 @@ def _column(problem: Problem, name: str) -> Values:
     return read_values(Variable(name, (name,), kind_of(problem.unused[name])), problem.unused)
 
 
-def _residuals(model: Additive, without: frozenset[int]) -> tuple[Array, Array]:
-    glm, eta = model.glms[0], model.fits(without)[0].eta
-    return glm.residual(eta), glm.outcome.weight * glm.outcome.variance(eta)
-
-
 def find_units(problem: Problem, sample: Array, values: list[Values], model: Additive) -> tuple[Units, Array]:
     """What the units are, and each row's unit. `model` was fitted on the rows at `sample`."""
     if problem.entity is not None:
@@ -34,10 +29,10 @@ def find_units(problem: Problem, sample: Array, values: list[Values], model: Add
     # A category with a term for each level would soak up the very residuals that give it away.
     large = frozenset(i for i, v in enumerate(values) if not v.ordered and len(v.levels) >= dependence.FEWEST_UNITS)
     for key in dependence.entity_candidates(columns, values, sample < problem.n_training):
-        if dependence.shares_residuals(key, *_residuals(model, large)):
+        if dependence.shares_residuals(key, *model.glms[0].residuals(model.fits(large)[0])):
             codes = _column(problem, key.name).codes
             return Units("entities", key.name), renumbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
-    residual, y = _residuals(model, frozenset())[0], problem.rows.y[sample]
+    residual, y = model.glms[0].full_residuals[0], problem.rows.y[sample]
 
     def blocks_along(position: Array) -> int:
         order = np.argsort(position, kind="stable")

@@ -15,6 +15,7 @@ from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
 from reportgen.report.results import Note, Unseen
 
 MOST_UNUSED_COLUMNS = 30
+INSPECTED_ROWS = 5_000
 CANNOT_CROSS_FIT = (
     "DATA may be what this model was trained on, and the model cannot be retrained to find out. "
     "Give its training rows with --train, or use --held-out if it has not seen DATA "
@@ -45,8 +46,9 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
     _check_enough(rows, n_training, unseen, data.cells.table.source)
     repeated = _repeated_rows(rows, n_training) if n_training else np.zeros(len(rows), dtype=bool)
     if repeated.any():
-        left = len(rows) - n_training - repeated.sum()
-        if left < max(MIN_HELD_OUT_ROWS, 0.2 * (len(rows) - n_training)):
+        held = rows.strata[n_training:]
+        left = np.bincount(held, ~repeated[n_training:])
+        if left.sum() < MIN_HELD_OUT_ROWS or ((left < 0.2 * np.bincount(held)) & (np.bincount(held) >= 5)).any():
             unseen, n_training = "cross_fit", 0
         rows, kept = rows.take(np.flatnonzero(~repeated)), kept[~repeated]
     if unseen == "cross_fit":
@@ -154,11 +156,12 @@ def _unused(matched: Matched, tables: Sequence[Given], kept: Array) -> pd.DataFr
 def _repeated_rows(rows: Rows, n_training: int) -> Array:
     """Held-out rows that training has too, unless the columns are so coarse that rows match by chance."""
     keys = pd.util.hash_array(rows.y)
-    has_fine_column = False
+    finest = 0
     for _, column in rows.X.items():
         values = as_numbers(column).astype(np.float32) if column.dtype.kind in "fiub" else column.astype(str)
         keys = keys * np.uint64(1_000_003) ^ pd.util.hash_pandas_object(pd.Series(values), index=False).to_numpy()
-        has_fine_column = has_fine_column or column.head(5000).astype(str).nunique() > 0.4 * min(len(column), 5000)
+        finest = max(finest, pd.Series(values[:INSPECTED_ROWS]).nunique())
+    has_fine_column = finest > max(min(100, len(rows) / 2), 0.4 * len(np.unique(keys[:INSPECTED_ROWS])))
     repeated = pd.Series(keys).isin(keys[:n_training]).to_numpy() & (np.arange(len(rows)) >= n_training)
     rate = repeated[n_training:].mean()
     by_chance = pd.Series(keys[:n_training]).duplicated(keep=False).mean()

@@ -1,7 +1,6 @@
 """Turning cells of text into numbers, booleans and dates, without guessing where they are ambiguous."""
 
 import re
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -64,6 +63,7 @@ class Cells:
         self.table = table
         self.missing = MISSING | {word.strip().casefold() for word in table.reading.missing}
         self._numbers: dict[str, pd.Series] = {}
+        self._marks_in_file = self._find_marks()
         self.converted: dict[str, str] = {}  # the columns that were not written plainly, and what they were read as
 
     def text(self, name: str) -> pd.Series:
@@ -74,7 +74,7 @@ class Cells:
     def content(self, name: str) -> Content:
         """What a column of text holds, where the model does not say."""
         column = self.table.frame[name]
-        if not self.table.is_text:
+        if not self.table.is_text or column.dtype.kind in TYPED:
             return TYPED.get(column.dtype.kind, "words")
         sample = column.iloc[evenly_spaced(len(column), 2000)].str.strip()
         sample = sample[~sample.str.lower().isin(self.missing)]
@@ -104,6 +104,13 @@ class Cells:
         if name not in self._numbers:
             self._numbers[name] = self._parse_numbers(name)
         return self._numbers[name]
+
+    def numbers_for_good(self, name: str) -> pd.Series:
+        """Like `numbers`, and lets go of the text, which takes three times their memory."""
+        numbers = self.numbers(name)
+        if self.table.is_text and self.content(name) == "number":
+            self.table.frame[name] = numbers
+        return numbers
 
     def _parse_numbers(self, name: str) -> pd.Series:
         column = self.table.frame[name].astype("string[pyarrow]")
@@ -145,8 +152,7 @@ class Cells:
             "Say which mark is the decimal one with --decimal , or --decimal ."
         )
 
-    @cached_property
-    def _marks_in_file(self) -> dict[str, int]:
+    def _find_marks(self) -> dict[str, int]:
         if not self.table.is_text:
             return {}
         top = pd.concat([column for _, column in self.table.frame.head(500).items()], ignore_index=True)

@@ -113,7 +113,7 @@ def convert(cells: Cells, name: str, want: Expected, content: str, notes: list[N
         return restored
     if want.kind == "number":
         holds_words = pd.api.types.infer_dtype(column.head(1000)) in ("string", "mixed", "mixed-integer")
-        return cells.numbers(name) if is_text or holds_words else column
+        return cells.numbers_for_good(name) if is_text or holds_words else column
     if not is_text:
         return column
     if want.kind != "unknown":

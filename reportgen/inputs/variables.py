@@ -53,6 +53,14 @@ class Values:
         counts = self.counts
         return np.asarray(np.append((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1), 0.5)[self.codes])
 
+    @property
+    def ticks_per_second(self) -> int | None:
+        """If these numbers all lie between the years 1989 and 2052 as times since 1970, the unit that makes them so."""
+        return next(
+            (per for per in (1, 10**3, 10**6, 10**9) if 6e8 < self.levels[0] / per <= self.levels[-1] / per < 2.6e9),
+            None,
+        )
+
     def bins(self, most: int) -> Array:
         """Codes from 1 to at most `most`, with 0 for missing: quantiles if ordered, else the commonest levels."""
         if len(self.levels) <= most:

@@ -29,7 +29,7 @@ class Measured:
     scores: dict[str, float]
     constant_scores: dict[str, float]
     gain: Estimate  # in the smooth loss, over a constant prediction
-    ranking_gain: Estimate | None  # the same in ROC AUC or accuracy, which poor calibration cannot spoil
+    ranking_gain: Estimate  # the same in how it orders the rows, which poor calibration and outliers cannot spoil
     falls: list[Falls]
     by_class: list[Array] | None
 
@@ -106,7 +106,9 @@ def _pooled(problem: Problem, folds: list[Permuted]) -> Measured:
         scores=averaged([scorer.scores() for scorer in scorers]),
         constant_scores=averaged([scorer.constant_scores() for scorer in scorers]),
         gain=gain(names[0]),
-        ranking_gain=gain(familiar_scores(problem.model)[-1]) if problem.class_names else None,
+        ranking_gain=gain(familiar_scores(problem.model)[-1])
+        if problem.class_names
+        else pooled([scorer.rank_agreement() for scorer in scorers], shares),
         falls=[{name: pooled([part.falls[name] for part in parts], shares) for name in names} for parts in by_block],
         by_class=[shares @ np.array([part.by_class for part in parts]) for parts in by_block]
         if problem.task == "multiclass"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from scipy import optimize
+from scipy import optimize, stats
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
@@ -127,6 +127,12 @@ class Scorer:
         terms = self.terms[name]
         assert terms is not None
         return self._paired(self.before[name], terms(truth, outputs[None]), None)
+
+    def rank_agreement(self) -> Estimate:
+        """The covariance of the ranks of prediction and target, which a few extreme rows cannot sway."""
+        predicted, actual = (stats.rankdata(values) / len(values) for values in (self.baseline[:, 0], self.truth.y))
+        products = (predicted - predicted @ self.share) * (actual - actual @ self.share)
+        return self._paired(products, np.zeros((1, len(products))), None)
 
     def _score(self, name: str, truth: Truth, outputs: Array) -> float:
         terms = self.terms[name]

@@ -181,17 +181,21 @@ def walk(
     n_groups, repeats, _, n_outputs = shuffled.shape
     n_columns, most_rows = codes.shape[1], (blocks[:, 1] - blocks[:, 0]).max()
     stride, room = n_columns * LANES, most_rows * n_groups * OWN + 2
-    lanes, sums = np.empty(most_rows * stride, dtype=np.int32), np.empty((n_outputs, most_rows * n_groups * LANES))
+    lanes, sums = np.zeros(most_rows * stride, dtype=np.int32), np.empty((n_outputs, most_rows * n_groups * LANES))
     alive = np.zeros((n_groups + 1, most_rows), dtype=np.uint16)  # the last line is for columns that are in no group
     in_groups = alive.ravel()[: n_groups * most_rows]
     items, stepped, arrived = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
     rows, leaves, own_value = np.empty(most_rows + 1, np.int64), np.empty(most_rows + 1, np.int64), np.empty(most_rows)
+    moving: Array = np.flatnonzero(group_of < n_groups)
     for start, stop in blocks:
         for row in range(stop - start):
-            for lane in range(LANES):
-                source = donors[lane, start + row] if lane < repeats else start + row
-                for column in range(n_columns):
-                    lanes[u32(row * stride + column * LANES + lane)] = codes[u32(source), u32(column)]
+            for column in range(n_columns):
+                lanes[u32(row * stride + column * LANES + OWN)] = codes[u32(start + row), u32(column)]
+            for lane in range(repeats):
+                for column in moving:
+                    lanes[u32(row * stride + column * LANES + lane)] = codes[
+                        u32(donors[lane, start + row]), u32(column)
+                    ]
         sums[:] = 0
         for tree in range(len(roots)):
             for cell in range(len(in_groups)):

@@ -86,7 +86,8 @@ class TreePath:
         return self.link(sums)
 
     def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
-        most = int(np.clip(MOST_OUTPUT_CELLS // (donors.size * self.n_outputs), 1, kernel.MOST_GROUPS - 1))
+        room = max(MOST_OUTPUT_CELLS, 3 * self.codes.size // 2)
+        most = int(np.clip(room // (donors.size * self.n_outputs), 1, kernel.MOST_GROUPS - 1))
         for run in _disjoint_runs(blocks, most):
             walks = [self._walk(run, donors[i : i + kernel.OWN], workers) for i in range(0, len(donors), kernel.OWN)]
             sums = walks[0][1] if len(walks) == 1 else np.concatenate([shuffled for _, shuffled in walks], axis=1)

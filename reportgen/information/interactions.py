@@ -1,0 +1,131 @@
+"""Terms for effects that appear only in combination.
+
+Trees find an interaction only through a main effect or by luck. These searches try every one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, combinations
+
+import numpy as np
+from scipy import special
+
+from reportgen.arrays import Array, renumbered
+from reportgen.information.additive import Additive, Block, Design
+from reportgen.information.bases import orthonormal
+from reportgen.information.selection import ENTRY_LEVEL, effective_rows
+from reportgen.information.significance import level_test
+from reportgen.inputs.problem import Rows
+from reportgen.inputs.variables import Values
+from reportgen.sampling import fold_numbers, other_folds_sums, stream
+
+MOST_PRODUCTS = 80
+MOST_FACTORS = 600
+MOST_FACTORS_FOR_TRIPLES = 40
+MOST_CROSSED = 40
+MOST_CROSSINGS = 12
+FOLDS = 10
+
+
+def with_products(model: Additive, values: list[Values], rows: Rows) -> Additive:
+    """Products of two or three variables' leading terms that explain the residuals beyond doubt."""
+    owners, factors, n_lines = _factors(model.design, values)
+    if len(set(owners)) < 2:
+        return model
+    n_triples = n_lines**3 // 6 if n_lines <= MOST_FACTORS_FOR_TRIPLES else 0
+    level = ENTRY_LEVEL / (len(owners) ** 2 / 2 + n_triples) / len(model.glms)
+    room = int(min(effective_rows(rows) / 25, MOST_PRODUCTS))
+    tried: set[tuple[int, ...]] = set()
+    for _ in range(3):
+        scores = dict(sorted(_scan(model, factors, n_lines if n_triples else 0, level), key=lambda pair: pair[1]))
+        fresh = [key for key in sorted(scores, key=lambda key: -scores[key]) if key not in tried]
+        fresh = [key for key in fresh if len({owners[i] for i in key}) == len(key)]
+        found = []
+        for key in fresh[: max(room - len(model.design.products), 0)]:
+            term = np.prod(factors[list(key)], axis=0, keepdims=True)
+            term = (term - term.mean()) / max(float(term.std()), 1e-6)
+            # The scan took rows as independent and ignored the other terms; this test does neither.
+            if model.outside_test(term, model.fits()).p_value < level:
+                found.append(Block(frozenset(owners[i] for i in key), term))
+                tried.add(key)
+        if not found:
+            break
+        model = _extended(model, found)
+    return model
+
+
+def _factors(design: Design, values: list[Values]) -> tuple[list[int], Array, int]:
+    """Each variable's first term, then further leading terms while there is room; and how many are first terms."""
+    lines = [(v, 0) for v, terms in enumerate(design.bases) if len(terms)]
+    depth = [
+        min(len(terms), 2 + (v.codes.min() < 0) if v.ordered else 8)
+        for v, terms in zip(values, design.bases, strict=True)
+    ]
+    further = [(v, term) for term in range(1, 8) for v in range(len(values)) if term < depth[v]]
+    chosen = lines + further[: max(MOST_FACTORS - len(lines), 0)]
+    return [v for v, _ in chosen], np.array([design.bases[v][term] for v, term in chosen]), len(lines)
+
+
+def _scan(model: Additive, factors: Array, n_lines: int, level: float) -> Iterator[tuple[tuple[int, ...], float]]:
+    threshold = -special.ndtri(level / 2)
+    for glm, fit in zip(model.glms, model.fits(), strict=True):
+        outcome = glm.outcome
+        terms = factors[:, outcome.rows]
+        squares = terms * terms
+        residual = glm.residual(fit.eta).astype(np.float32)
+        implied = outcome.weight**2 * outcome.variance(fit.eta) * glm.dispersion(fit.deviance, len(fit.active))
+        spread = ((residual**2 + implied) / 2).astype(np.float32)
+        firsts = chain([()], ((first,) for first in range(n_lines - 2)))
+        for first in firsts:
+            part = slice(first[0] + 1, n_lines) if first else slice(0, len(terms))
+            lead = terms[first[0]] if first else np.float32(1)
+            score = (terms[part] * (residual * lead)) @ terms[part].T
+            z = np.abs(score) / np.sqrt((squares[part] * (spread * lead * lead)) @ squares[part].T + 1e-12)
+            for i, j in zip(*np.nonzero(np.triu(z, 1) > threshold), strict=True):
+                yield (*first, int(i + part.start), int(j + part.start)), float(z[i, j])
+
+
+def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int) -> Additive:
+    """For a pair whose cells differ in no simple pattern, one term: what the other rows of each cell show."""
+    usable = [v for v, one in enumerate(values) if one.variable.kind != "text" and len(one.levels) > 2]
+    usable = [v for v in usable if values[v].ordered or len(values[v].levels) <= len(rows) / 20]
+    if len(usable) > MOST_CROSSED:
+        usable = [v for v in usable if not values[v].ordered][:MOST_CROSSED]
+    n_bins = int(np.clip(np.sqrt(len(rows) / 20), 3, 16))
+    bins = {v: values[v].bins(n_bins if values[v].ordered else 60) for v in usable}
+    level = ENTRY_LEVEL / max(len(usable) ** 2 / 2 * len(model.glms), 1)
+    found = []
+    for glm in model.glms:
+        asked, units, (residual, variance) = glm.outcome.rows, renumbered(glm.outcome.units), glm.full_residuals
+        squares = residual**2
+        for first, second in combinations(usable, 2):
+            cells = bins[first] * (bins[second].max() + 1) + bins[second]
+            # A quick look, as if rows were independent, spares most pairs the full test.
+            sums, spread = np.bincount(cells[asked], residual), np.bincount(cells[asked], squares)
+            if (sums @ sums - spread.sum()) < 2 * np.sqrt(spread @ spread):
+                continue
+            apart = residual
+            for margin in (bins[first][asked], bins[second][asked]):
+                apart = (
+                    apart
+                    - variance * (np.bincount(margin, apart) / np.maximum(np.bincount(margin, variance), 1e-12))[margin]
+                )
+            test = level_test(cells[asked], apart, variance, units)
+            if test.p_value < level:
+                found.append((test.gain, first, second, cells, asked, apart, variance, test.mean / test.gain))
+    folds = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "crossings")) if found else rows.units
+    blocks = []
+    for _, first, second, cells, asked, apart, variance, noise in sorted(found, key=lambda one: -one[0])[
+        :MOST_CROSSINGS
+    ]:
+        totals = np.zeros((2, len(rows)))
+        totals[:, asked] = apart, variance
+        sums, sizes = (other_folds_sums(cells, amounts, folds) for amounts in totals)
+        term = sums / (sizes + noise * sizes[asked].mean() + 1e-12)
+        blocks.append(Block(frozenset([first, second]), orthonormal([term], len(rows), 0)))
+    return _extended(model, blocks) if blocks else model
+
+
+def _extended(model: Additive, blocks: list[Block]) -> Additive:
+    core = model.design.core.union(*(block.owners for block in blocks))
+    return Additive(replace(model.design, core=core, products=model.design.products + blocks), model.outcomes, model)

@@ -1,0 +1,83 @@
+"""Finer terms for a variable whose residuals still differ between its levels, bins or phases."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from reportgen.arrays import Array, renumbered
+from reportgen.information.additive import Additive, Design
+from reportgen.information.bases import SECONDS, indicators
+from reportgen.information.selection import ENTRY_LEVEL, MOST_TERMS, effective_rows
+from reportgen.inputs.problem import Rows
+from reportgen.inputs.variables import Values
+from reportgen.parallel import Workers
+
+MOST_PROMOTED_LEVELS = 300
+FINE_BINS, FINEST_BINS = 32, 256
+# Days of the week, months, hours of the day and of the week, and round amounts.
+PERIODS = (7, 12, 24, 168, 100)
+TAIL_ROWS = np.array([4, 8, 16, 32])
+TAIL_EVIDENCE = 40
+
+
+def _partitions(values: Values, n_terms: int) -> Iterator[Array]:
+    """Ways to divide the rows by a number that a smooth curve would not see."""
+    n_levels, n_rows = len(values.levels), len(values.codes)
+    if n_levels <= n_terms + 1:
+        return
+    if n_levels > 2 * FINE_BINS:
+        yield values.bins(FINE_BINS)
+    if n_levels <= max(2 * FINE_BINS, 0.6 * n_rows):
+        yield values.codes + 1  # the numbers may be codes
+    elif n_rows > 10 * FINEST_BINS:
+        yield values.bins(FINEST_BINS)
+    whole = n_levels > 2 * FINE_BINS and np.abs(values.levels).max() < 2**63 and not np.any(values.levels % 1)
+    if whole or (values.variable.kind == "date" and n_levels > 2 * FINE_BINS):
+        counts = values.levels.astype(np.int64)
+        phases = [counts % period for period in PERIODS]
+        if per_second := 1 if values.variable.kind == "date" else values.ticks_per_second:
+            hours = counts // (per_second * SECONDS["day"] // 24)
+            phases = [hours % 24, hours // 24 % 7, hours % 168]
+        yield from (np.append(phase + 1, 0)[values.codes] for phase in phases)
+
+
+def with_finer_terms(
+    model: Additive, values: list[Values], rows: Rows, workers: Workers, categories_only: bool = False
+) -> Additive:
+    """Where there is room, each part gets a term. Otherwise the variable is treated as a category of many levels."""
+    design, fits = model.design, model.fits()
+
+    unit = model.glms[0].dispersion(fits[0].deviance, len(fits[0].active))
+
+    def best_partition(position: int) -> tuple[float, Array] | None:
+        one = values[position]
+        ways = [design.levels[position]] if position in design.levels else []
+        ways += _partitions(one, len(design.bases[position])) if one.ordered and not categories_only else []
+        tests = [(model.level_test(bins, fits), bins) for bins in ways]
+        found = [(test.gain, bins) for test, bins in tests if test.p_value < ENTRY_LEVEL / len(values) / len(ways)]
+        # The one of which most could be learnt, given how many parts it has.
+        return max(found, key=lambda way: way[0] ** 2 / (way[0] + way[1].max() * unit), default=None)
+
+    chosen = {v: best for v, best in enumerate(workers.map(best_partition, range(len(values)))) if best}
+    room = int(min(effective_rows(rows) / 5, 1.5 * MOST_TERMS)) - len(model.glms[0].terms)
+    bases, levels, core = list(design.bases), dict(design.levels), set(design.core)
+    for variable in sorted(chosen, key=lambda v: -chosen[v][0]):
+        bins = renumbered(chosen[variable][1])
+        if bins.max() <= min(room, len(rows) / 10, MOST_PROMOTED_LEVELS):
+            bases[variable] = indicators(bins, after=bases[variable])
+            room -= bins.max()
+            core.add(variable)
+            levels.pop(variable, None)
+        else:
+            levels[variable] = bins
+    return Additive(Design(bases, levels, frozenset(core), design.products), model.outcomes, model) if chosen else model
+
+
+def tail_gain(model: Additive, values: Values) -> float:
+    """What a few extreme rows agree on. Too few to confirm an effect, they can still forbid ruling one out."""
+    if not values.ordered or len(values.levels) < 4 * TAIL_ROWS[-1]:
+        return 0.0
+    place = values.ranks * values.counts.sum()
+    bins = np.searchsorted(np.append(TAIL_ROWS, values.counts.sum() - TAIL_ROWS[::-1]), place)
+    test = model.level_test(bins, model.fits())
+    return test.gain if test.gain > TAIL_EVIDENCE * test.unit else 0.0

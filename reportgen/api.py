@@ -12,8 +12,9 @@ import pandas as pd
 from reportgen.errors import InputError, listed
 from reportgen.inputs.building import build_problem, build_rows
 from reportgen.inputs.content_hash import content_sha256
+from reportgen.inputs.given import Given
 from reportgen.inputs.hashes import model_sha256
-from reportgen.inputs.matching import Given, Matched, match
+from reportgen.inputs.matching import Matched, match
 from reportgen.inputs.problem import Problem
 from reportgen.inputs.table import Table
 from reportgen.options import MIN_HELD_OUT_ROWS, Settings

@@ -10,7 +10,7 @@ from reportgen.options import Reading, Settings
 from reportgen.render.outputs import Outputs
 
 if TYPE_CHECKING:
-    from reportgen.inputs.matching import Given
+    from reportgen.inputs.given import Given
     from reportgen.report.document import Report
 
 
@@ -25,8 +25,9 @@ def run(
     settings: Settings,
 ) -> "Report":
     from reportgen.inputs.columns import signature
+    from reportgen.inputs.given import Given
     from reportgen.inputs.hashes import file_sha256
-    from reportgen.inputs.matching import Given, check_is_model
+    from reportgen.inputs.matching import check_is_model
     from reportgen.inputs.model_files import Loading, load_model
     from reportgen.inputs.table_files import read_table
 
@@ -39,7 +40,7 @@ def run(
 
 def demo(settings: Settings) -> "Report":
     from reportgen.demo import TARGET, churn_case
-    from reportgen.inputs.matching import Given
+    from reportgen.inputs.given import Given
 
     forest, *frames = churn_case(settings.seed)
     return _analysed(forest, [Given.of(frame, "demo", target=TARGET) for frame in frames], False, None, settings, None)

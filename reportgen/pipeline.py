@@ -86,11 +86,11 @@ def _diagnostics(findings: Findings, blocks: list[tuple[str, ...]], workers: Wor
         g: skips.attempt("group_refits", dropping.group_refits, findings, retrained, trial)
         for g, trial in trials.items()
     }
-    whole = Skips().attempt("", retrained.without, frozenset())
+    whole = skips.attempt("safe_to_drop", retrained.without, frozenset())
     if findings.training is None:
         skips["training_rows"] = "no_training_rows"
     leaves = skips.attempt("larger_leaves", noise.larger_leaves, findings, retrained)
-    private = identifier.find_identifiers(information.values, len(problem.rows), information.entity_column)
+    private = identifier.private_variables(information.values, len(problem.rows), information.entity_column)
     return {
         "features": features(findings, decisions, extras, private),
         "groups": [_group(findings, g, shap, refits.get(g)) for g in range(len(information.groups))],

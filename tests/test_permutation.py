@@ -17,7 +17,8 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import reportgen
 from reportgen.inputs.building import build_rows
-from reportgen.inputs.matching import Given, match
+from reportgen.inputs.given import Given
+from reportgen.inputs.matching import match
 from reportgen.parallel import Workers
 from reportgen.reliance.permutation import draw_donors, permute
 from reportgen.reliance.scoring import smooth_loss

@@ -13,7 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from xgboost import XGBClassifier
 
 from reportgen import api
-from reportgen.inputs.matching import Given
+from reportgen.inputs.given import Given
 from reportgen.options import Settings
 from reportgen.reliance.splits import cross_fitting
 

@@ -13,7 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from reportgen import InputError
-from reportgen.inputs.matching import Given, match
+from reportgen.inputs.given import Given
+from reportgen.inputs.matching import match
 from reportgen.inputs.table_files import read_table
 from reportgen.options import Reading
 

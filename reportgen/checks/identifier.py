@@ -62,6 +62,12 @@ def find_identifiers(values: list[Values], n_rows: int, entity_column: str | Non
     return {position: kind for position, kind in kinds.items() if kind}
 
 
+def private_variables(values: list[Values], n_rows: int, entity_column: str | None) -> set[int]:
+    """Those whose values no report shows: identifiers, also where they have too few values to be flagged."""
+    named = {i for i, one in enumerate(values) if one.name == entity_column or ID_NAME.search(one.name)}
+    return named.union(find_identifiers(values, n_rows, entity_column))
+
+
 def check(context: Context) -> Check:
     found = find_identifiers(context.values, len(context.problem.rows), context.entity_column)
     findings = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.checks.context import Context, outcome
-from reportgen.checks.identifier import find_identifiers
+from reportgen.checks.identifier import private_variables
 from reportgen.report.results import Check, Fact
 
 COPIES = 0.6
@@ -31,7 +31,7 @@ class Segmenting:
 def _segmentings(context: Context) -> Iterator[Segmenting]:
     rows = context.problem.rows
     order = context.positions if rows.time is None else np.argsort(np.argsort(rows.time[context.positions]))
-    hidden = find_identifiers(context.values, len(rows), context.entity_column)
+    hidden = private_variables(context.values, len(rows), context.entity_column)
     for position, values in enumerate(context.values[:MOST_SEGMENTING]):
         by_level = len(values.levels) <= (PARTS if values.ordered else MOST_LEVELS)
         if by_level and position not in hidden and values.variable.kind != "date":

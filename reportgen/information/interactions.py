@@ -4,7 +4,7 @@ Trees find an interaction only through a main effect or by luck. These searches 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain, combinations
 
 import numpy as np
@@ -13,8 +13,9 @@ from scipy import special
 from reportgen.arrays import Array, renumbered
 from reportgen.information.additive import Additive, Block, Design
 from reportgen.information.bases import orthonormal
+from reportgen.information.glm import Glm
 from reportgen.information.selection import ENTRY_LEVEL, effective_rows
-from reportgen.information.significance import level_test
+from reportgen.information.significance import Statistic, level_test
 from reportgen.inputs.problem import Rows
 from reportgen.inputs.variables import Values
 from reportgen.sampling import fold_numbers, other_folds_sums, stream
@@ -94,36 +95,47 @@ def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int)
     n_bins = int(np.clip(np.sqrt(len(rows) / 20), 3, 16))
     bins = {v: values[v].bins(n_bins if values[v].ordered else 60) for v in usable}
     level = ENTRY_LEVEL / max(len(usable) ** 2 / 2 * len(model.glms), 1)
-    found = []
-    for glm in model.glms:
-        asked, units, (residual, variance) = glm.outcome.rows, renumbered(glm.outcome.units), glm.full_residuals
-        squares = residual**2
-        for first, second in combinations(usable, 2):
-            cells = bins[first] * (bins[second].max() + 1) + bins[second]
-            # A quick look, as if rows were independent, spares most pairs the full test.
-            sums, spread = np.bincount(cells[asked], residual), np.bincount(cells[asked], squares)
-            if (sums @ sums - spread.sum()) < 2 * np.sqrt(spread @ spread):
-                continue
-            apart = residual
-            for margin in (bins[first][asked], bins[second][asked]):
-                apart = (
-                    apart
-                    - variance * (np.bincount(margin, apart) / np.maximum(np.bincount(margin, variance), 1e-12))[margin]
-                )
-            test = level_test(cells[asked], apart, variance, units)
-            if test.p_value < level:
-                found.append((test.gain, first, second, cells, asked, apart, variance, test.mean / test.gain))
-    folds = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "crossings")) if found else rows.units
-    blocks = []
-    for _, first, second, cells, asked, apart, variance, noise in sorted(found, key=lambda one: -one[0])[
-        :MOST_CROSSINGS
-    ]:
-        totals = np.zeros((2, len(rows)))
-        totals[:, asked] = apart, variance
-        sums, sizes = (other_folds_sums(cells, amounts, folds) for amounts in totals)
-        term = sums / (sizes + noise * sizes[asked].mean() + 1e-12)
-        blocks.append(Block(frozenset([first, second]), orthonormal([term], len(rows), 0)))
-    return _extended(model, blocks) if blocks else model
+    found = sorted((one for glm in model.glms for one in _crossings(glm, bins, level)), key=lambda one: -one.test.gain)
+    if not found:
+        return model
+    folds = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "crossings"))
+    return _extended(model, [crossing.block(folds) for crossing in found[:MOST_CROSSINGS]])
+
+
+@dataclass(frozen=True)
+class _Crossing:
+    pair: tuple[int, int]
+    cells: Array
+    asked: Array | slice  # the rows that `residual` and `variance` belong to
+    residual: Array
+    variance: Array
+    test: Statistic
+
+    def block(self, folds: Array) -> Block:
+        totals = np.zeros((2, len(self.cells)))
+        totals[:, self.asked] = self.residual, self.variance
+        sums, sizes = (other_folds_sums(self.cells, amounts, folds) for amounts in totals)
+        shrunk = sums / (sizes + self.test.mean / self.test.gain * sizes[self.asked].mean() + 1e-12)
+        return Block(frozenset(self.pair), orthonormal([shrunk], len(shrunk), 0))
+
+
+def _crossings(glm: Glm, bins: dict[int, Array], level: float) -> Iterator[_Crossing]:
+    asked, units, (residual, variance) = glm.outcome.rows, renumbered(glm.outcome.units), glm.full_residuals
+    squares = residual**2
+    for first, second in combinations(bins, 2):
+        cells = bins[first] * (bins[second].max() + 1) + bins[second]
+        # A quick look, as if rows were independent, spares most pairs the full test.
+        sums, spread = np.bincount(cells[asked], residual), np.bincount(cells[asked], squares)
+        if sums @ sums - spread.sum() < 2 * np.sqrt(spread @ spread):
+            continue
+        # What either variable explains alone is no interaction.
+        joint = residual
+        for margin in (bins[first][asked], bins[second][asked]):
+            means = np.bincount(margin, joint) / np.maximum(np.bincount(margin, variance), 1e-12)
+            joint = joint - variance * means[margin]
+        test = level_test(cells[asked], joint, variance, units)
+        if test.p_value < level:
+            yield _Crossing((first, second), cells, asked, joint, variance, test)
 
 
 def _extended(model: Additive, blocks: list[Block]) -> Additive:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from reportgen.arrays import Array, take_rows
 from reportgen.errors import InputError, Unavailable
-from reportgen.inputs.matching import Given, Matched
+from reportgen.inputs.given import Given
+from reportgen.inputs.matching import Matched
 from reportgen.inputs.problem import Problem, Rows
 from reportgen.inputs.variables import as_numbers, find_variables, kind_of
 from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings

@@ -1,6 +1,7 @@
 """Options and exit codes: 0 done, 1 a requested gate or verification failed, 2 bad input."""
 
 import codecs
+import gc
 import io
 import sys
 import tomllib
@@ -177,6 +178,8 @@ def _outputs(options: dict[str, Any], *inputs: Path | None) -> Outputs:
 @click.version_option(package_name="feature-reportgen")
 def main() -> None:
     """Explain why each low-ranked feature is low: no effect, effect below noise, or absorbed by others."""
+    # The libraries hold a million long-lived objects, which the collector would otherwise keep going through.
+    gc.set_threshold(200_000)
 
 
 @main.command()

@@ -8,7 +8,7 @@ from reportgen.assembly import dropping, noise, summary
 from reportgen.assembly.features import Extras, features
 from reportgen.assembly.findings import Findings
 from reportgen.assembly.trust import check_context
-from reportgen.checks import identifier, run_checks, segment_divergence
+from reportgen.checks import identifier, overfit, run_checks, segment_divergence
 from reportgen.cluster import connect
 from reportgen.errors import Unavailable
 from reportgen.information.study import study_information
@@ -23,8 +23,6 @@ from reportgen.report.logo import logo_uri
 from reportgen.report.results import Group, GroupRefits, Shap
 
 Result = TypeVar("Result")
-# The gap between training and held-out rows, as a fraction of a constant prediction's loss.
-MEMORISING = 0.15
 
 
 class Skips(dict[str, str]):
@@ -71,9 +69,9 @@ def _diagnostics(findings: Findings, blocks: list[tuple[str, ...]], workers: Wor
     unsafe = segment_divergence.check(context).features
     candidates = dropping.drop_candidates(findings, findings.decisions(), unsafe)
     trials = dropping.group_trials(findings, findings.decisions())
-    gap = context.training_gain.estimate - context.held_out_gain.estimate if context.training_gain else 0
+    memorises = overfit.check(context).status == "flagged" or any(map(findings.is_memorised, range(n_variables)))
     dropped = [frozenset(candidates), *(variables for trial in trials.values() for variables in vars(trial).values())]
-    retrained = retrain(problem, blocks, dropped, gap > MEMORISING, workers)
+    retrained = retrain(problem, blocks, dropped, memorises, workers)
 
     runs = skips.attempt("noise_floor", noise.probe_runs, retrained)
     floor = noise.noise_floor(runs) if runs else None

@@ -70,17 +70,6 @@ def _moves(findings: Findings, decisions: list[Decision], bars: Array, kind: str
     return moves
 
 
-def _is_memorised(findings: Findings, position: int) -> bool:
-    if findings.training is None:
-        return False
-    seen, unseen = findings.training.falls[position][findings.loss], findings.reliance(position)
-    return (
-        seen.low > max(findings.margin * findings.explained, unseen.high)
-        and unseen.low <= 0
-        and seen.value > 4 * unseen.value
-    )
-
-
 def features(findings: Findings, decisions: list[Decision], extras: Extras, private: Collection[int]) -> list[Feature]:
     """One entry a column. `private` variables are identifiers, whose values no report shows."""
     information, problem = findings.information, findings.problem
@@ -139,7 +128,7 @@ def features(findings: Findings, decisions: list[Decision], extras: Extras, priv
             metrics=metrics,
             per_class={problem.class_names[c]: by_class[v][c] for c in common_classes} if by_class else {},
             training_importance=findings.training.falls[v][findings.scoring].interval() if findings.training else None,
-            memorised=_is_memorised(findings, v),
+            memorised=findings.is_memorised(v),
             built_in={name: values[v] for name, values in extras.built_in.items()},
             hidden_by_built_in=bool(
                 worth[v] > 0 and bars is not None and floor and bars[v] <= 1.25 * floor.built_in.get(kind, -1)

@@ -95,6 +95,17 @@ class Findings:
             return "behind_leak"
         return "names_units" if found.hidden_by_units else None
 
+    def is_memorised(self, position: int) -> bool:
+        """Whether the variable clearly counts on training rows, and not on unseen ones."""
+        if self.training is None:
+            return False
+        seen, unseen = self.training.falls[position][self.loss], self.reliance(position)
+        return (
+            seen.low > max(self.margin * self.explained, unseen.high)
+            and unseen.low <= 0
+            and seen.value > 4 * unseen.value
+        )
+
     def clears_noise(self, position: int, noise_floor: float) -> bool:
         return self.reliance(position).low > max(noise_floor, 0)
 

@@ -1,13 +1,15 @@
 """The reference learner: an additive model with a booster on top, and what it loses without some variables."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.information.additive import NONE, Additive, Variables
-from reportgen.information.booster import Booster
+from reportgen.information.booster import Boosted, Booster
 from reportgen.information.significance import Statistic
 from reportgen.inputs.problem import Rows
 from reportgen.losses import interval_reach, total_and_variance, unit_variance
@@ -55,10 +57,12 @@ class Learner:
         self.additive, self.booster, self.rows, self.relatives, self.margin = additive, booster, rows, relatives, margin
         self._ones = np.ones(len(rows))
         self._gains: dict[tuple[Variables, Variables], Array] = {}
-        self.overall = additive.overall()
+        jobs: list[Callable[[], Any]] = [additive.overall, lambda: booster.run(additive.fits(), booster.readable)]
+        overall, trial = workers.map(lambda job: job(), jobs)
+        self.overall: Statistic = overall
         self.used: Variables = NONE
         self.unresolved: dict[int, float] = {}
-        self.boosted = self._first_boost(workers)
+        self.boosted = self._first_boost(trial, workers)
         self.explained = additive.constant_deviance - self._additive_deviance(NONE) + self.boosted
         gain, variance = total_and_variance(self.boosted, self._ones, rows.units)
         self.boost_p_value = _p_value(gain, CROSS_FITTING * variance)
@@ -71,10 +75,9 @@ class Learner:
         total, variance = total_and_variance(values, self._ones, self.rows.units)
         return float(total / np.sqrt(variance)) if variance > 0 else 0.0
 
-    def _first_boost(self, workers: Workers) -> Array:
+    def _first_boost(self, trial: Boosted, workers: Workers) -> Array:
         """Keep the booster only if it gains out of fold, and then only on the columns that it really uses."""
         fits, nothing = self.additive.fits(), np.zeros(len(self.rows))
-        trial = self.booster.run(fits, self.booster.readable)
         if self._z(trial.gain) < 2 or trial.gain.sum() < 0.1 * self.margin * self.overall.gain:
             return nothing
         split = self.booster.split_columns(trial)

@@ -78,6 +78,7 @@ def bar_chart(
             layers.append(_caption(heading, width + 11, -2, color=MUTED, fontSize=12))
         if panel.title:
             layers.append(_caption(panel.title, 0, -19 if any(one.noise for one in panels) else -4, fontWeight=600))
+        layers = [one for one in layers if one.data["values"]]
         drawn.append(alt.layer(*layers, width=width, height=step * len(lines) + 2))
     return alt.hconcat(*drawn, spacing=GAP, bounds="flush")
 

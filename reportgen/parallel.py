@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -50,12 +50,16 @@ def _far_away(call: _Call, *shared: Any) -> Any:
         return _in_worker(call, *shared)
 
 
-def _can_be_sent(work: object) -> bool:
+def _packed(shared: tuple[Any, ...]) -> bytes | None:
+    """As bytes, which joblib sends as they are. It would turn large arrays into read-only temporary files."""
     try:
-        cloudpickle.dumps(work)
+        return bytes(cloudpickle.dumps(shared))
     except Exception:  # a model may hold a lock, a connection or a native handle
-        return False
-    return True
+        return None
+
+
+def _unpacking(task: Callable[..., Result], packed: bytes, item: Any) -> Result:
+    return task(*cloudpickle.loads(packed), item)
 
 
 @dataclass(frozen=True)
@@ -84,18 +88,14 @@ class Workers:
         """Like `map`, but on the cluster if there is one, or else in worker processes if the task needs them."""
         if self.cluster:
             shared, backend = tuple(map(self.cluster.ship, shared)), parallel_config("dask", client=self.cluster.client)
-        elif processes and self.count > 1 and _can_be_sent(shared):
-            backend = parallel_config("loky", inner_max_num_threads=1)
+        elif processes and self.count > 1 and (packed := _packed(shared)):
+            task, shared, backend = partial(_unpacking, task), (packed,), parallel_config("loky")
         else:
             return self.map(task, items, *shared, label=label)
         with backend:
-            # Copies, not memory maps: those are read-only, and leave temporary files.
-            parallel = Parallel(
-                -1 if self.cluster else self.count, return_as="generator", batch_size=1, max_nbytes=None
-            )
-            return self._gather(
-                parallel(delayed(_far_away)(_Call(task, item), *shared) for item in items), len(items), label
-            )
+            parallel = Parallel(-1 if self.cluster else self.count, return_as="generator", batch_size=1)
+            calls = (delayed(_far_away)(_Call(task, item), *shared) for item in items)
+            return self._gather(parallel(calls), len(items), label)
 
     def _gather(self, results: Iterable[Result], total: int, label: str) -> list[Result]:
         if self.progress and label:

@@ -48,6 +48,13 @@ def test_a_sum_is_absorbed_by_parts_that_rank_correlation_misses():
     assert [set(group.members) for group in report.groups] == [{*"pqrstu", "total"}]
 
 
+def test_shares_are_of_everything_when_a_number_is_also_a_code():
+    X, rng = numbers(3000, "b")
+    code = rng.integers(0, 700, len(X))
+    y = code / 100 + 0.6 * rng.normal(size=700)[code] + X.b + 0.5 * rng.normal(size=len(X))
+    assert features(diagnose(Ridge(), X.assign(code=code), y))["b"].share.estimate == pytest.approx(1 / 5.4, abs=0.04)
+
+
 def test_a_handful_of_extreme_rows_forbids_no_effect():
     X, y = regression(3000, "a b edge")
     assert verdicts(diagnose(Ridge(), X, y + 10 * (X.edge.rank() > 2996)))["edge"] != "no_effect"

@@ -13,7 +13,8 @@ from reportgen.information.significance import Statistic, level_test
 
 Variables = frozenset[int]
 NONE: Variables = frozenset()
-CLEAR, SURE = 0.01, 1e-7
+WORTH_A_SECOND_LOOK, CLEAR, SURE = 0.1, 0.01, 1e-7
+SLOPE_PART = 0.4
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,15 @@ class Additive:
             return found
         return min(found, self._statistic(tested, without, supposing_none=False).doubted(), key=lambda one: one.p_value)
 
+    def p_value(self, tested: Variables, without: Variables = NONE) -> float:
+        """Most effects are mainly a slope, which a test of all terms dilutes. So the slope gets part of the level."""
+        whole = self.test(tested, without).p_value
+        basis = self.design.bases[min(tested)] if len(tested) == 1 else np.empty(0)
+        if len(basis) < 2 or not SURE < whole < WORTH_A_SECOND_LOOK:
+            return whole
+        slope = self.outside_test(basis[:1], self.fits(without | tested)).p_value
+        return min(whole / (1 - SLOPE_PART), slope / SLOPE_PART)
+
     def measure(self, tested: Variables, without: Variables = NONE) -> Statistic:
         """Like `test`, for sizing an effect, which must not be counted as noise once it is clear."""
         is_clear = bool(tested & self.design.core) and self.test(tested, without).p_value < CLEAR
@@ -92,11 +102,17 @@ class Additive:
 
     def overall(self) -> Statistic:
         """What all the terms together add to a constant."""
-        return self._statistic(self.design.core.difference(self.design.levels), NONE, supposing_none=False)
+        return self._term_statistic(self.design.core, NONE, supposing_none=False)
 
     def _statistic(self, tested: Variables, without: Variables, supposing_none: bool) -> Statistic:
-        if (tested, without, supposing_none) in self._tests:
-            return self._tests[tested, without, supposing_none]
+        key = tested, without, supposing_none
+        if key not in self._tests:
+            many = sorted(tested.intersection(self.design.levels))
+            by_level = (self.level_test(self.design.levels[variable], self.fits(without)) for variable in many)
+            self._tests[key] = sum(by_level, self._term_statistic(*key))
+        return self._tests[key]
+
+    def _term_statistic(self, tested: Variables, without: Variables, supposing_none: bool) -> Statistic:
         reduced, larger = self.fits(without | tested), self.fits(without)
         noise_from = reduced if supposing_none else larger
         positions = np.setdiff1d(self.positions(tested), self.positions(without))
@@ -109,9 +125,6 @@ class Additive:
             total += replace(spread, value=value)
         for variable in sorted(tested - self.design.core):
             total += self.outside_test(self.design.bases[variable], reduced)
-        for variable in sorted(tested & self.design.levels.keys()):
-            total += self.level_test(self.design.levels[variable], larger)
-        self._tests[tested, without, supposing_none] = total
         return total
 
     def outside_test(self, terms: Array, fits: list[Fit]) -> Statistic:

@@ -123,7 +123,7 @@ class Learner:
             low, high, variance = self._bounds_by_rows(gain, per_row, extra_variance)
         else:
             low, high, variance = self._bounds_by_chi_square(statistic, extra, extra_variance, learnable)
-        p_value = self.additive.test(tested, without).p_value
+        p_value = self.additive.p_value(tested, without)
         if extra_variance > 0:
             # An additive gain that the booster wins back from relatives is no effect of the variable's own.
             won_back = low <= 0 and extra < 0 and any(self.relatives[v] for v in tested)

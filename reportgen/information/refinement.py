@@ -68,7 +68,7 @@ def with_finer_terms(
             room -= bins.max()
             core.add(variable)
             levels.pop(variable, None)
-        else:
+        elif bins.max() > FINE_BINS or not values[variable].ordered:  # the booster can follow a few steps by itself
             levels[variable] = bins
     return Additive(Design(bases, levels, frozenset(core), design.products), model.outcomes, model) if chosen else model
 

@@ -103,9 +103,12 @@ class Charts:
         """Groups with their members indented. What does not fit is counted, case by case."""
         lines: list[Line] = []
         left = Counter(case(feature) for feature in self.view.features)
+        n_groups = sum(entry.is_group for entry in entries)
         whole = sum(len(entry.members) + entry.is_group for entry in entries) <= most
         for entry in entries:
-            shown = entry.members if whole or len(entry.members) <= MEMBERS_SHOWN + 1 else entry.members[:MEMBERS_SHOWN]
+            room = max(MEMBERS_SHOWN, (most - 2 * len(entries)) // n_groups) if entry.is_group else 1
+            shown = sorted(entry.members, key=lambda member: -(bar(member).value or 0))
+            shown = entry.members if whole or len(shown) <= room + 1 else shown[:room]
             block = [
                 self._line(f, bar(f), indented=entry.is_group, tag=self.words.tag(f) if detailed else None)
                 for f in shown

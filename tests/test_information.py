@@ -123,7 +123,7 @@ def test_a_weekday_effect_of_a_date_is_found():
     X, rng = numbers(2000, "a")
     X["day"] = pd.Timestamp("2022-01-01") + pd.to_timedelta(rng.integers(0, 900, len(X)), "D")
     model = make_pipeline(make_column_transformer(("passthrough", ["a"])), Ridge())
-    y = X.a + (X.day.dt.dayofweek >= 5) + rng.normal(size=len(X))
+    y = X.a + (X.day.dt.day_of_week >= 5) + rng.normal(size=len(X))
     assert verdicts(diagnose(model, X, y))["day"] == "matters"
 
 

@@ -13,7 +13,7 @@ from reportgen.demo import churn_table
 
 
 def churn_report(columns_to_drop):
-    table = churn_table(5000, seed=3).sample(frac=1, random_state=0)
+    table = churn_table(5000).sample(frac=1, random_state=0)
     X = table.drop(columns=["churn", *columns_to_drop])
     return diagnose(RandomForestClassifier(300, random_state=0), X, table.churn, scoring="accuracy", effort="standard")
 

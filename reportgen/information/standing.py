@@ -66,7 +66,8 @@ def _study_variable(
     # A relative may share only a rare trait with it, such as the same few blanks. That alone makes no group.
     if not cover and not hiding and stand_in.p_value < alpha and stand_in.estimate > 2 * own.estimate:
         cover = among[:1]
-    if hiding:
+    behind_leak = bool(leaks) and position not in leaks
+    if behind_leak:
         stand_in = stand_in.as_part_of(rest)
     partners = {other for block in model.design.products if position in block.owners for other in block.owners}
     levels = model.design.levels.get(position)
@@ -74,7 +75,7 @@ def _study_variable(
         own=own,
         stand_in=stand_in,
         relatives=gone,
-        behind_leak=bool(hiding),
+        behind_leak=behind_leak,
         cover=hiding[:1] + cover,
         partners=sorted(partners - tested - set(relatives)),
         learnable_only=learnable and own.p_value >= alpha,

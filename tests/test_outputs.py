@@ -114,6 +114,7 @@ def test_a_notebook_gets_a_frame_with_no_styles_outside_it(stored):
     ("value", "shown", "bound"),
     [
         (0, "0%", "0.1%"),
+        (-1e-17, "0%", "0.1%"),
         (0.00001, "<0.1%", "0.1%"),
         (0.0231, "2.3%", "2.4%"),
         (0.0999, "10%", "10%"),

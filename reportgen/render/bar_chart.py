@@ -143,7 +143,7 @@ def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool) -> list[Any]
             {
                 "y": step * (i + 1) - (25 if narrow else 10),
                 "x": (6 if narrow else -LABEL_WIDTH) + 12 * line.indented,
-                "text": shortened(printable(line.label), 27 if line.indented else 29),
+                "text": shortened(printable(line.label), 25 if line.indented else 27),
                 "colour": INK if line.bars else MUTED,
             }
             for i, line in enumerate(lines)

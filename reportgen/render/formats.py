@@ -27,7 +27,7 @@ def percent(value: float, round_up: bool = False) -> str:
     if 99.5 <= points < 100 and value > 0:
         return ">99%"
     digits = 1 if 0 < points < 9.95 else 0
-    return f"{'−' if value < 0 else ''}{points:,.{digits}f}%"
+    return f"{'−' if value < 0 < points else ''}{points:,.{digits}f}%"
 
 
 def at_most(value: float) -> str:

@@ -31,7 +31,7 @@ def percent(value: float, round_up: bool = False) -> str:
 
 
 def at_most(value: float) -> str:
-    return percent(value, round_up=True)
+    return percent(max(value, 0), round_up=True)
 
 
 def round_percent(value: float) -> str:

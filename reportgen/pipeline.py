@@ -67,8 +67,9 @@ def _diagnostics(findings: Findings, blocks: list[tuple[str, ...]], workers: Wor
     # The noise floor parts only two verdicts that are both kept, so what to drop is known before any refit.
     context = check_context(findings, None)
     unsafe = segment_divergence.check(context).features
-    candidates = dropping.drop_candidates(findings, findings.decisions(), unsafe)
-    trials = dropping.group_trials(findings, findings.decisions())
+    provisional = findings.decisions()
+    candidates = dropping.drop_candidates(findings, provisional, unsafe)
+    trials = dropping.group_trials(findings, provisional)
     memorises = overfit.check(context).status == "flagged" or any(map(findings.is_memorised, range(n_variables)))
     dropped = [frozenset(candidates), *(variables for trial in trials.values() for variables in vars(trial).values())]
     retrained = retrain(problem, blocks, dropped, memorises, workers)

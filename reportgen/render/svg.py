@@ -10,7 +10,7 @@ import vl_convert
 from reportgen.render import fonts
 from reportgen.render.formats import printable
 
-INK, MUTED, RULE = "#1c2733", "#566370", "#d9dee3"
+INK, MUTED = "#1c2733", "#566370"
 CONFIG = {
     "font": fonts.FAMILY,
     "aria": False,

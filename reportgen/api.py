@@ -10,18 +10,18 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, listed
-from reportgen.inputs.building import build_problem, build_rows
-from reportgen.inputs.content_hash import content_sha256
-from reportgen.inputs.given import Given
-from reportgen.inputs.hashes import model_sha256
-from reportgen.inputs.matching import Matched, match
-from reportgen.inputs.problem import Problem
-from reportgen.inputs.table import Table
+from reportgen.hashes import model_sha256
 from reportgen.options import MIN_HELD_OUT_ROWS, Settings
 from reportgen.parallel import Workers, single_threaded
+from reportgen.problem.building import build_problem, build_rows
+from reportgen.problem.given import Given
+from reportgen.problem.matching import Matched, match
+from reportgen.problem.problem import Problem
 from reportgen.reliance.permutation import draw_donors, permute
 from reportgen.reliance.scoring import as_scored, check_scoring, smooth_loss
 from reportgen.report.document import Report
+from reportgen.tables.content_hash import content_sha256
+from reportgen.tables.table import Table
 
 
 def diagnose(

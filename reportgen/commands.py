@@ -10,7 +10,7 @@ from reportgen.options import Reading, Settings
 from reportgen.render.outputs import Outputs
 
 if TYPE_CHECKING:
-    from reportgen.inputs.given import Given
+    from reportgen.problem.given import Given
     from reportgen.report.document import Report
 
 
@@ -24,12 +24,12 @@ def run(
     reading: Reading,
     settings: Settings,
 ) -> "Report":
-    from reportgen.inputs.columns import signature
-    from reportgen.inputs.given import Given
-    from reportgen.inputs.hashes import file_sha256
-    from reportgen.inputs.matching import check_is_model
-    from reportgen.inputs.model_files import Loading, load_model
-    from reportgen.inputs.table_files import read_table
+    from reportgen.hashes import file_sha256
+    from reportgen.models.files import Loading, load_model
+    from reportgen.problem.columns import signature
+    from reportgen.problem.given import Given
+    from reportgen.problem.matching import check_is_model
+    from reportgen.tables.files import read_table
 
     model = load_model(model_path, Loading(**loading))
     check_is_model(model)
@@ -40,7 +40,7 @@ def run(
 
 def demo(settings: Settings) -> "Report":
     from reportgen.demo import TARGET, churn_case
-    from reportgen.inputs.given import Given
+    from reportgen.problem.given import Given
 
     forest, *frames = churn_case(settings.seed)
     return _analysed(forest, [Given.of(frame, "demo", target=TARGET) for frame in frames], False, None, settings, None)
@@ -55,7 +55,7 @@ def _analysed(
     file_hash: str | None,
 ) -> "Report":
     from reportgen import api
-    from reportgen.inputs.hashes import model_sha256
+    from reportgen.hashes import model_sha256
     from reportgen.render.templating import input_notes
 
     problem, hashes = api.prepare(model, tables, held_out, classes, settings)
@@ -103,7 +103,7 @@ def _say_written(outputs: Outputs) -> None:
 
 def verify(report_path: Path, model_path: Path, data_path: Path, train_path: Path | None, reading: Reading) -> bool:
     """The model is only hashed, never loaded."""
-    from reportgen.inputs.hashes import file_sha256
+    from reportgen.hashes import file_sha256
     from reportgen.render.templating import Writer
     from reportgen.report.storage import load
 
@@ -122,10 +122,10 @@ def verify(report_path: Path, model_path: Path, data_path: Path, train_path: Pat
 
 
 def _table_hash(path: Path, columns: list[str], reading: Reading) -> str | None:
-    from reportgen.inputs.cells import Cells
-    from reportgen.inputs.content_hash import content_sha256
-    from reportgen.inputs.table_files import read_table
-    from reportgen.inputs.text_rows import NoHeader
+    from reportgen.tables.cells import Cells
+    from reportgen.tables.content_hash import content_sha256
+    from reportgen.tables.files import read_table
+    from reportgen.tables.text_rows import NoHeader
 
     try:
         cells = Cells(read_table(path, columns, reading))

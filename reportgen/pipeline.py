@@ -12,8 +12,8 @@ from reportgen.checks import identifier, overfit, run_checks, segment_divergence
 from reportgen.cluster import connect
 from reportgen.errors import Unavailable
 from reportgen.information.study import study_information
-from reportgen.inputs.problem import Problem
 from reportgen.parallel import Workers, single_threaded
+from reportgen.problem.problem import Problem
 from reportgen.reliance.attribution import ShapSummary, built_in_importance
 from reportgen.reliance.held_out import measure_reliance
 from reportgen.reliance.retraining import Retrained, retrain

@@ -16,10 +16,10 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
 import reportgen
-from reportgen.inputs.building import build_rows
-from reportgen.inputs.given import Given
-from reportgen.inputs.matching import match
 from reportgen.parallel import Workers
+from reportgen.problem.building import build_rows
+from reportgen.problem.given import Given
+from reportgen.problem.matching import match
 from reportgen.reliance.permutation import draw_donors, permute
 from reportgen.reliance.scoring import smooth_loss
 

@@ -13,8 +13,8 @@ from sklearn.preprocessing import PolynomialFeatures
 from xgboost import XGBClassifier
 
 from reportgen import api
-from reportgen.inputs.given import Given
 from reportgen.options import Settings
+from reportgen.problem.given import Given
 from reportgen.reliance.splits import cross_fitting
 
 

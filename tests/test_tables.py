@@ -13,10 +13,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from reportgen import InputError
-from reportgen.inputs.given import Given
-from reportgen.inputs.matching import match
-from reportgen.inputs.table_files import read_table
 from reportgen.options import Reading
+from reportgen.problem.given import Given
+from reportgen.problem.matching import match
+from reportgen.tables.files import read_table
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(

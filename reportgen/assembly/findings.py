@@ -8,7 +8,7 @@ from scipy import special
 
 from reportgen.information.learner import Loss
 from reportgen.information.study import Information
-from reportgen.inputs.problem import Problem
+from reportgen.problem.problem import Problem
 from reportgen.reliance.held_out import Measured
 from reportgen.reliance.scoring import Estimate, smooth_loss
 from reportgen.report.results import Interval, OpenReason

@@ -10,7 +10,7 @@ import numpy as np
 
 from reportgen.assembly.findings import Findings
 from reportgen.errors import InputError
-from reportgen.inputs.problem import Problem
+from reportgen.problem.problem import Problem
 from reportgen.reliance.held_out import COPY_ROWS, COPY_TREES
 from reportgen.reliance.splits import Split, thinned
 from reportgen.report.results import Correlation, Fact, Note, Provenance, Scores, Study

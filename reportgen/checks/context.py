@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from reportgen.arrays import Array
-from reportgen.inputs.problem import Problem
-from reportgen.inputs.variables import Values
+from reportgen.problem.problem import Problem
 from reportgen.report.results import Check, Interval
+from reportgen.tables.variables import Values
 
 
 @dataclass(frozen=True)

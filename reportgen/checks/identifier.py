@@ -7,8 +7,8 @@ import pandas as pd
 
 from reportgen.arrays import evenly_spaced
 from reportgen.checks.context import Context, outcome
-from reportgen.inputs.variables import Values
 from reportgen.report.results import Check
+from reportgen.tables.variables import Values
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|hash)$|^id[\W_])|[a-z]I[dD]$")
 POSTCODE_NAME = re.compile(r"(?i)zip|post.?code|postal|\bplz\b")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array
-from reportgen.inputs.variables import Values
+from reportgen.tables.variables import Values
 
 MOST_DENSE_LEVELS = 40
 FEWEST_ROWS_IN_A_TERM = 3

@@ -10,9 +10,9 @@ from reportgen.information import boosting_kernel as kernel
 from reportgen.information.additive import Additive
 from reportgen.information.glm import Fit
 from reportgen.information.outcomes import Outcome
-from reportgen.inputs.problem import Rows
-from reportgen.inputs.variables import Values
+from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, stream
+from reportgen.tables.variables import Values
 
 FOLDS = 3
 MOST_ROUNDS = 120

@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Array, renumbered
 from reportgen.information.significance import level_test
-from reportgen.inputs.variables import Values
+from reportgen.tables.variables import Values
 
 FEWEST_UNITS = 25
 FEWEST_FEATURE_LEVELS = 50

@@ -10,8 +10,8 @@ from scipy.spatial.distance import squareform
 from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
 from reportgen.information.relatives import Kinship
-from reportgen.inputs.table import name_key
-from reportgen.inputs.variables import Values, Variable
+from reportgen.tables.table import name_key
+from reportgen.tables.variables import Values, Variable
 
 THRESHOLD_NUDGE = 0.05
 

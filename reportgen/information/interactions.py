@@ -16,9 +16,9 @@ from reportgen.information.bases import orthonormal
 from reportgen.information.glm import Glm
 from reportgen.information.selection import ENTRY_LEVEL, effective_rows
 from reportgen.information.significance import Statistic, level_test
-from reportgen.inputs.problem import Rows
-from reportgen.inputs.variables import Values
+from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, other_folds_sums, stream
+from reportgen.tables.variables import Values
 
 MOST_PRODUCTS = 80
 MOST_FACTORS = 600

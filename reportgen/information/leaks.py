@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.inputs.problem import Rows
-from reportgen.inputs.variables import Values
 from reportgen.losses import class_rates
+from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, other_folds_sums, stream
+from reportgen.tables.variables import Values
 
 # The part of a constant prediction's loss that the variable alone must remove.
 CLASS_LEAK, VALUE_LEAK = 0.8, 0.95

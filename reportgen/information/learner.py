@@ -11,9 +11,9 @@ from reportgen.arrays import Array
 from reportgen.information.additive import NONE, Additive, Variables
 from reportgen.information.booster import Boosted, Booster
 from reportgen.information.significance import Statistic
-from reportgen.inputs.problem import Rows
 from reportgen.losses import interval_reach, total_and_variance, unit_variance
 from reportgen.parallel import Workers
+from reportgen.problem.problem import Rows
 from reportgen.report.results import Interval
 
 # Cross-fitted losses share their training rows, which at worst doubles the variance of their sum.

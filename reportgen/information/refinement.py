@@ -8,9 +8,9 @@ from reportgen.arrays import Array, renumbered
 from reportgen.information.additive import Additive, Design
 from reportgen.information.bases import SECONDS, indicators
 from reportgen.information.selection import ENTRY_LEVEL, MOST_TERMS, effective_rows
-from reportgen.inputs.problem import Rows
-from reportgen.inputs.variables import Values
 from reportgen.parallel import Workers
+from reportgen.problem.problem import Rows
+from reportgen.tables.variables import Values
 
 MOST_PROMOTED_LEVELS = 300
 FINE_BINS, FINEST_BINS = 32, 256

@@ -9,7 +9,7 @@ from scipy import linalg
 
 from reportgen.arrays import Array, evenly_spaced, renumbered
 from reportgen.information.additive import Design
-from reportgen.inputs.problem import Rows
+from reportgen.problem.problem import Rows
 
 ONE_COLUMN, SEVERAL_COLUMNS = 0.25, 0.4
 TWIN = 0.8

@@ -8,9 +8,9 @@ from reportgen.arrays import Array
 from reportgen.information.additive import Additive, Design
 from reportgen.information.bases import MOST_DENSE_LEVELS, basis
 from reportgen.information.outcomes import Outcome
-from reportgen.inputs.problem import Rows
-from reportgen.inputs.variables import Values
 from reportgen.parallel import Workers
+from reportgen.problem.problem import Rows
+from reportgen.tables.variables import Values
 
 MOST_TERMS = 700
 MOST_BASIS_TERMS = 4_000

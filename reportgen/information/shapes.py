@@ -4,9 +4,9 @@ import numpy as np
 
 from reportgen.arrays import Array, renumbered
 from reportgen.information.additive import Additive, Variables
-from reportgen.inputs.problem import Rows
-from reportgen.inputs.variables import Values
+from reportgen.problem.problem import Rows
 from reportgen.report.results import Bin, Pattern, Shape
+from reportgen.tables.variables import Values
 
 # No report shows anything about fewer rows than this.
 FEWEST_ROWS = 10

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from reportgen.information.learner import Learner, Loss
 from reportgen.information.refinement import tail_gain
 from reportgen.information.relatives import Kinship
-from reportgen.inputs.variables import Values
 from reportgen.parallel import Workers
+from reportgen.tables.variables import Values
 
 MANY_LEVELS = 20
 

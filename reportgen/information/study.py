@@ -19,11 +19,11 @@ from reportgen.information.relatives import Kinship
 from reportgen.information.shapes import shape
 from reportgen.information.standing import VariableInformation, study_variables
 from reportgen.information.units import find_units
-from reportgen.inputs.problem import Problem, Rows
-from reportgen.inputs.variables import Values, read_values
 from reportgen.parallel import Workers
+from reportgen.problem.problem import Problem, Rows
 from reportgen.report.results import Shape
 from reportgen.sampling import balanced_sample, stream
+from reportgen.tables.variables import Values, read_values
 
 FAMILY_WISE = 0.05
 SKILL = 0.002

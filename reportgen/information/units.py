@@ -8,8 +8,8 @@ from reportgen.arrays import Array, renumbered
 from reportgen.information import dependence
 from reportgen.information.additive import Additive
 from reportgen.information.dependence import Units
-from reportgen.inputs.problem import Problem
-from reportgen.inputs.variables import Values, Variable, kind_of, read_values
+from reportgen.problem.problem import Problem
+from reportgen.tables.variables import Values, Variable, kind_of, read_values
 
 
 def _column(problem: Problem, name: str) -> Values:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.errors import Unavailable
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 from reportgen.reliance.lineage import trace
 
 Blocks = Sequence[Sequence[str]]

@@ -7,10 +7,10 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError, Unavailable, first_line
-from reportgen.inputs.building import CANNOT_CROSS_FIT
-from reportgen.inputs.model import Model
-from reportgen.inputs.problem import Problem, Rows
+from reportgen.models.model import Model
 from reportgen.parallel import Workers
+from reportgen.problem.building import CANNOT_CROSS_FIT
+from reportgen.problem.problem import Problem, Rows
 from reportgen.reliance.permutation import Permuted, draw_donors, permute
 from reportgen.reliance.refits import check_resembles
 from reportgen.reliance.scoring import Estimate, familiar_scores, pooled, smooth_loss

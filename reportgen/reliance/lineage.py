@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.arrays import Array, evenly_spaced
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 
 EXTRA_ROWS = 30
 

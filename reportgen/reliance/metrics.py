@@ -8,8 +8,8 @@ import numpy as np
 from numba import njit
 
 from reportgen.arrays import Array
-from reportgen.inputs.adapters.base import to_probability
 from reportgen.losses import BLEND, class_rates, true_class_probability
+from reportgen.models.adapter import to_probability
 
 
 @dataclass(frozen=True)

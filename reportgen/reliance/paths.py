@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.arrays import Array, take_rows
-from reportgen.inputs.adapters.base import Adapter, Link
-from reportgen.inputs.model import Model
+from reportgen.models.adapter import Adapter, Link
+from reportgen.models.model import Model
 from reportgen.parallel import Workers
 from reportgen.reliance.lineage import trace
 from reportgen.reliance.rounds import Path, Round

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
-from reportgen.inputs.fit_check import check_outputs, explained_failure
-from reportgen.inputs.model import Model
-from reportgen.inputs.problem import Rows
+from reportgen.models.model import Model
 from reportgen.parallel import Workers
+from reportgen.problem.fit_check import check_outputs, explained_failure
+from reportgen.problem.problem import Rows
 from reportgen.reliance.lineage import gathered
 from reportgen.reliance.paths import BatchPath, shortcuts
 from reportgen.reliance.rounds import Path

@@ -7,9 +7,9 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
-from reportgen.inputs.problem import Problem, Rows
-from reportgen.inputs.structure import members
+from reportgen.models.structure import members
 from reportgen.parallel import Workers
+from reportgen.problem.problem import Problem, Rows
 from reportgen.reliance.attribution import built_in_importance
 from reportgen.reliance.permutation import draw_donors, permute
 from reportgen.reliance.scoring import smooth_loss

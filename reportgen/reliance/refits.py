@@ -8,8 +8,8 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError, Unavailable
-from reportgen.inputs.model import Model
-from reportgen.inputs.problem import Problem, Rows
+from reportgen.models.model import Model
+from reportgen.problem.problem import Problem, Rows
 from reportgen.reliance.scoring import Estimate
 from reportgen.reliance.splits import Split, scored_rows, thinned, train_copy
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
-from reportgen.inputs.problem import Problem
 from reportgen.parallel import Workers
+from reportgen.problem.problem import Problem
 from reportgen.reliance.attribution import Blocks, ShapSummary, shap_summary
 from reportgen.reliance.held_out import score_names
 from reportgen.reliance.probes import Probed, probe_refit

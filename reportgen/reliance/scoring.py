@@ -13,9 +13,9 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError, first_line
-from reportgen.inputs.model import Model
-from reportgen.inputs.problem import Rows
 from reportgen.losses import interval_reach, unit_variance
+from reportgen.models.model import Model
+from reportgen.problem.problem import Rows
 from reportgen.reliance.metrics import SMOOTH_LOSSES, Truth, blended_log_likelihood, terms_for
 from reportgen.report.results import Interval
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.inputs.model import Model
-from reportgen.inputs.problem import Problem, Rows
-from reportgen.inputs.refitting import refit
+from reportgen.models.model import Model
+from reportgen.models.refitting import refit
+from reportgen.problem.problem import Problem, Rows
 from reportgen.sampling import fold_numbers, stream
 
 FOLDS = 3

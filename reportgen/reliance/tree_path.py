@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Array, take_rows
-from reportgen.inputs.adapters.base import Adapter, Ensemble, Tree
+from reportgen.models.adapter import Adapter, Ensemble, Tree
 from reportgen.parallel import Workers
 from reportgen.reliance import tree_kernel as kernel
 from reportgen.reliance.rounds import Round

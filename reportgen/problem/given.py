@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from reportgen.errors import InputError
-from reportgen.inputs import target
-from reportgen.inputs.cells import Cells
-from reportgen.inputs.table import Table, from_memory
+from reportgen.problem import target
+from reportgen.tables.cells import Cells
+from reportgen.tables.table import Table, from_memory
 
 
 @dataclass(frozen=True)

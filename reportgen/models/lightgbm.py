@@ -9,7 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
-from reportgen.inputs.adapters.base import (
+from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,

@@ -10,8 +10,8 @@ from pyarrow import compute
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
-from reportgen.inputs.table import Table, check_size, name_key
 from reportgen.options import Reading
+from reportgen.tables.table import Table, check_size, name_key
 
 HEADER_SEARCH_LINES = 50
 BATCH_ROWS = 2_000

@@ -1,12 +1,12 @@
-"""One adapter a model library. Whatever differs between the libraries lives here."""
+"""Which adapter serves a model."""
 
 from typing import Any
 
-from reportgen.inputs.adapters.base import Adapter
-from reportgen.inputs.adapters.catboost import CatBoost
-from reportgen.inputs.adapters.lightgbm import LightGBM
-from reportgen.inputs.adapters.sklearn import ScikitLearn
-from reportgen.inputs.adapters.xgboost import XGBoost
+from reportgen.models.adapter import Adapter
+from reportgen.models.catboost import CatBoost
+from reportgen.models.lightgbm import LightGBM
+from reportgen.models.sklearn import ScikitLearn
+from reportgen.models.xgboost import XGBoost
 
 LIBRARIES: dict[str, type[Adapter]] = {
     "lightgbm": LightGBM,

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array, renumbered, take_rows
-from reportgen.inputs.model import Model
-from reportgen.inputs.variables import Variable
+from reportgen.models.model import Model
 from reportgen.options import Settings
 from reportgen.report.results import Note, Task, Unseen
 from reportgen.sampling import balanced_sample
+from reportgen.tables.variables import Variable
 
 
 @dataclass(frozen=True)

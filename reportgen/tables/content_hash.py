@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError
-from reportgen.inputs.cells import Cells
-from reportgen.inputs.variables import as_numbers
+from reportgen.tables.cells import Cells
+from reportgen.tables.variables import as_numbers
 
 
 def content_sha256(sources: Iterable[tuple[Cells, str]]) -> str:

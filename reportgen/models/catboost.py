@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.inputs.adapters.base import (
+from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,

@@ -14,10 +14,10 @@ from sklearn.pipeline import Pipeline
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
-from reportgen.inputs.adapters import adapt
-from reportgen.inputs.adapters.base import Adapter, reseeded
-from reportgen.inputs.model import Model
-from reportgen.inputs.structure import members, peel
+from reportgen.models.adapter import Adapter, reseeded
+from reportgen.models.libraries import adapt
+from reportgen.models.model import Model
+from reportgen.models.structure import members, peel
 
 
 class Preparation:

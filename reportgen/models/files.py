@@ -14,7 +14,7 @@ import joblib
 from sklearn.exceptions import InconsistentVersionWarning
 
 from reportgen.errors import InputError, first_line, listed
-from reportgen.inputs.adapters import catboost, lightgbm, xgboost
+from reportgen.models import catboost, lightgbm, xgboost
 
 PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 MLFLOW_FILES = {"sklearn": "pickled_model", "lightgbm": "data", "xgboost": "data", "catboost": "data"}

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from reportgen.errors import InputError, listed
-from reportgen.inputs.adapters import adapt
-from reportgen.inputs.adapters.base import Expected
-from reportgen.inputs.cells import Cells
-from reportgen.inputs.levels import NEW_LEVEL, level_positions, restore_levels
-from reportgen.inputs.structure import members, peel
-from reportgen.inputs.table import Table
+from reportgen.models.adapter import Expected
+from reportgen.models.libraries import adapt
+from reportgen.models.structure import members, peel
 from reportgen.report.results import Note
+from reportgen.tables.cells import Cells
+from reportgen.tables.levels import NEW_LEVEL, level_positions, restore_levels
+from reportgen.tables.table import Table
 
 FEW_LEVELS = 20
 

@@ -8,12 +8,12 @@ import pandas as pd
 
 from reportgen.arrays import Array, take_rows
 from reportgen.errors import InputError, Unavailable
-from reportgen.inputs.given import Given
-from reportgen.inputs.matching import Matched
-from reportgen.inputs.problem import Problem, Rows
-from reportgen.inputs.variables import as_numbers, find_variables, kind_of
 from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
+from reportgen.problem.given import Given
+from reportgen.problem.matching import Matched
+from reportgen.problem.problem import Problem, Rows
 from reportgen.report.results import Note, Unseen
+from reportgen.tables.variables import as_numbers, find_variables, kind_of
 
 MOST_UNUSED_COLUMNS = 30
 INSPECTED_ROWS = 5_000

@@ -11,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from reportgen.arrays import Array, take_rows
 from reportgen.errors import InputError
-from reportgen.inputs import columns, fit_check, target
-from reportgen.inputs.given import Given
-from reportgen.inputs.joining import join_features, rows_with_new_levels
-from reportgen.inputs.model import Model
-from reportgen.inputs.structure import expectations, peel
+from reportgen.models.model import Model
+from reportgen.models.structure import expectations, peel
+from reportgen.problem import columns, fit_check, target
+from reportgen.problem.given import Given
+from reportgen.problem.joining import join_features, rows_with_new_levels
 from reportgen.report.results import Kind, Note
 
 

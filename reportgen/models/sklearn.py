@@ -10,7 +10,7 @@ from sklearn.base import is_regressor
 from sklearn.tree import BaseDecisionTree
 
 from reportgen.arrays import Array, dense, take_rows
-from reportgen.inputs.adapters.base import (
+from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,

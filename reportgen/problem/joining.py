@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from reportgen.inputs import columns
-from reportgen.inputs.adapters.base import Expected
-from reportgen.inputs.cells import Cells
-from reportgen.inputs.given import Given
+from reportgen.models.adapter import Expected
+from reportgen.problem import columns
+from reportgen.problem.given import Given
 from reportgen.report.results import Note
+from reportgen.tables.cells import Cells
 
 
 def join_features(

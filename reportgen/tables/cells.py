@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from reportgen.arrays import evenly_spaced
 from reportgen.errors import InputError
-from reportgen.inputs.table import Table
+from reportgen.tables.table import Table
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "none", "nat", "<na>", "#n/a", "\\n", "-", "–", "—", "?", "."}

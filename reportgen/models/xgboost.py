@@ -10,7 +10,7 @@ from scipy import sparse
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
-from reportgen.inputs.adapters.base import (
+from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError
-from reportgen.inputs.cells import BOOLEANS, DATE, Cells
+from reportgen.tables.cells import BOOLEANS, DATE, Cells
 
 MISSING_VALUE, NEW_LEVEL = -1, -2
 

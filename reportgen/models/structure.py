@@ -9,8 +9,8 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from reportgen.inputs.adapters import adapt
-from reportgen.inputs.adapters.base import NUMBER, Expected, predicts_its_own_way
+from reportgen.models.adapter import NUMBER, Expected, predicts_its_own_way
+from reportgen.models.libraries import adapt
 
 UNKNOWN = Expected()
 ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)

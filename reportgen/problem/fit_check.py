@@ -8,7 +8,7 @@ import pandas as pd
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.errors import InputError, first_line
-from reportgen.inputs.model import Model
+from reportgen.models.model import Model
 from reportgen.report.results import Note
 
 TRIED_ROWS = 300

@@ -9,12 +9,12 @@ from scipy.optimize import linear_sum_assignment
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
-from reportgen.inputs.adapters.base import Adapter
-from reportgen.inputs.cells import BOOLEANS, Cells
-from reportgen.inputs.levels import NEW_LEVEL, level_positions
-from reportgen.inputs.model import Model, Response
+from reportgen.models.adapter import Adapter
+from reportgen.models.model import Model, Response
 from reportgen.options import MAX_CLASSES
 from reportgen.report.results import Note
+from reportgen.tables.cells import BOOLEANS, Cells
+from reportgen.tables.levels import NEW_LEVEL, level_positions
 
 Source = tuple[Cells, str]
 

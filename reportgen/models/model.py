@@ -10,9 +10,9 @@ from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor
 
 from reportgen.arrays import Array
-from reportgen.inputs.adapters import adapt
-from reportgen.inputs.adapters.base import Adapter, as_columns
-from reportgen.inputs.structure import peel
+from reportgen.models.adapter import Adapter, as_columns
+from reportgen.models.libraries import adapt
+from reportgen.models.structure import peel
 
 # "score" is a probability that comes out of a plain `predict`.
 Response = Literal["probability", "decision", "label", "score", "value"]

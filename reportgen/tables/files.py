@@ -14,10 +14,10 @@ import pyarrow as pa
 from pyarrow import compute
 
 from reportgen.errors import InputError, first_line, listed
-from reportgen.inputs.hashes import file_sha256
-from reportgen.inputs.table import Table, check_size, name_key
-from reportgen.inputs.text_rows import HEADER_SEARCH_LINES, Batch, batched, collect, find_header, header_fit
+from reportgen.hashes import file_sha256
 from reportgen.options import MAX_FILE_BYTES, MAX_ROWS, Reading
+from reportgen.tables.table import Table, check_size, name_key
+from reportgen.tables.text_rows import HEADER_SEARCH_LINES, Batch, batched, collect, find_header, header_fit
 
 DELIMITERS = ",;\t|"
 BATCH_CHARACTERS = 4_000_000

@@ -1,0 +1,1 @@
+"""Fitted models: one adapter a library, and what is common to them all."""

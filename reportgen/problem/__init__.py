@@ -1,0 +1,1 @@
+"""Joining a model and its tables, and proving that they belong together."""

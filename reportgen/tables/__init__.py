@@ -1,0 +1,1 @@
+"""Reading table files and giving their cells types."""

@@ -5,20 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from reportgen.api import diagnose, permutation_importance
+    from reportgen.documents import Report, compare, load
     from reportgen.errors import InputError
-    from reportgen.report.comparison import compare
-    from reportgen.report.document import Report
-    from reportgen.report.storage import load
 
 __all__ = ["InputError", "Report", "compare", "diagnose", "load", "permutation_importance"]
 
 # Loaded on first use, so that the command line starts without scikit-learn.
 _HOMES = {
     "InputError": "errors",
-    "Report": "report.document",
-    "compare": "report.comparison",
+    "Report": "documents",
+    "compare": "documents",
     "diagnose": "api",
-    "load": "report.storage",
+    "load": "documents",
     "permutation_importance": "api",
 }
 

@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.documents import Report
 from reportgen.errors import InputError, listed
 from reportgen.hashes import model_sha256
+from reportgen.logs import log_failure
 from reportgen.options import MIN_HELD_OUT_ROWS, Settings
 from reportgen.parallel import Workers, single_threaded
 from reportgen.problem.building import build_problem, build_rows
 from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched, match
 from reportgen.problem.problem import Problem
-from reportgen.reliance.permutation import draw_donors, permute
-from reportgen.reliance.scoring import as_scored, check_scoring, smooth_loss
-from reportgen.report.document import Report
+from reportgen.reliance.permutation import SLOW_PATH, draw_donors, permute
+from reportgen.reliance.scoring import as_scored, check_scoring
 from reportgen.tables.content_hash import content_sha256
 from reportgen.tables.table import Table
 
@@ -123,8 +124,8 @@ def prepare(
 
 def run(problem: Problem, data_hashes: dict[str, Any], model_hash: str | None, from_file: bool) -> Report:
     # Imported here so that `permutation_importance` does not wait for the other stages.
-    from reportgen.assembly.summary import Fingerprints
-    from reportgen.pipeline import analyse
+    from reportgen.pipeline.provenance import Fingerprints
+    from reportgen.pipeline.stages import analyse
 
     # Refits warn about blanked columns and convergence, over which the user has no say.
     with warnings.catch_warnings():
@@ -162,7 +163,7 @@ def permutation_importance(
         if len(rows) < MIN_HELD_OUT_ROWS:
             raise InputError(f"X has {len(rows)} rows with a target; at least {MIN_HELD_OUT_ROWS} are needed.")
         blocks = _blocks(matched, groups)
-        name = scoring or smooth_loss(matched.model)
+        name = scoring or matched.model.family.name
         subject = as_scored(matched.model, name)
         donors = draw_donors(rows.weight, n_repeats, seed)
         try:
@@ -170,6 +171,8 @@ def permutation_importance(
         except Exception:
             match(model, tables)  # names the cause, if it lies in the input
             raise
+    if found.shortcut_failure:
+        log_failure(SLOW_PATH, found.shortcut_failure)
     falls = [block.falls[name] for block in found.blocks]
     table = [(fall.value, fall.low, fall.high) for fall in falls]
     return pd.DataFrame(table, pd.Index(list(blocks), name="feature"), ["importance", "low", "high"])

@@ -1,10 +1,12 @@
-"""Options and exit codes: 0 done, 1 a requested gate or verification failed, 2 bad input."""
+"""Options and exit codes: 0 done, 1 a requested gate or verification failed, 2 bad input, 3 a bug of ours."""
 
 import codecs
 import gc
 import io
+import logging
 import sys
 import tomllib
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -21,6 +23,19 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 PLACE = click.Path(path_type=Path)
 Decorator = Callable[[Any], Any]
+OUR_BUG = "This is a fault in reportgen, not in your input. Please report it with the lines above."
+
+log = logging.getLogger("reportgen")
+
+
+class ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"{record.levelname.capitalize()}: {self.format(record)}", err=True)
+
+
+def _set_debug(_: click.Context, __: click.Parameter, debug: bool) -> None:
+    if debug:
+        log.setLevel(logging.DEBUG)
 
 
 class OneLineErrors(click.Group):
@@ -28,15 +43,23 @@ class OneLineErrors(click.Group):
         kwargs["standalone_mode"] = False
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every name
+        handler, level = ToStandardError(), log.level
+        log.addHandler(handler)
         try:
             sys.exit(super().main(*args, **kwargs))
         except click.exceptions.NoArgsIsHelpError as error:
             message, code = error.format_message(), 2
         except (InputError, click.ClickException) as error:
+            log.debug("The input was refused here:", exc_info=True)
             text = error.format_message() if isinstance(error, click.ClickException) else str(error)
             message, code = "Error: " + " ".join(text.split()), 2
         except click.Abort:
             message, code = "Stopped.", 130
+        except Exception:
+            message, code = traceback.format_exc() + OUR_BUG, 3
+        finally:
+            log.removeHandler(handler)
+            log.setLevel(level)
         click.echo(message, err=True)
         sys.exit(code)
 
@@ -111,7 +134,11 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 option = click.option
+debug_option = option(
+    "--debug", is_flag=True, expose_value=False, callback=_set_debug, help="Log each stage, and every failure in full."
+)
 file_options = _together(
+    debug_option,
     option(
         "-o", "--output", type=PLACE, multiple=True, metavar="FILE", help="Repeatable; the extension picks the format."
     ),
@@ -175,6 +202,7 @@ def _outputs(options: dict[str, Any], *inputs: Path | None) -> Outputs:
 
 
 @click.group(cls=OneLineErrors, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@debug_option
 @click.version_option(package_name="feature-reportgen")
 def main() -> None:
     """Explain why each low-ranked feature is low: no effect, effect below noise, or absorbed by others."""
@@ -248,6 +276,7 @@ def compare(old: Path, new: Path, output: Sequence[Path], templates: Path | None
 @click.argument("data", type=FILE)
 @option("--train", type=FILE, help="Check the training rows too.")
 @reading_options
+@debug_option
 def verify(report: Path, model: Path, data: Path, train: Path | None, **options: Any) -> int:
     """Say whether REPORT was made from MODEL and DATA. The model is hashed, not loaded."""
     return 0 if commands.verify(report, model, data, train, Reading(**options)) else 1

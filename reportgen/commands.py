@@ -10,8 +10,8 @@ from reportgen.options import Reading, Settings
 from reportgen.render.outputs import Outputs
 
 if TYPE_CHECKING:
+    from reportgen.documents import Report
     from reportgen.problem.given import Given
-    from reportgen.report.document import Report
 
 
 def run(
@@ -26,7 +26,7 @@ def run(
 ) -> "Report":
     from reportgen.hashes import file_sha256
     from reportgen.models.files import Loading, load_model
-    from reportgen.problem.columns import signature
+    from reportgen.problem.columns import signature, with_plain_numbers
     from reportgen.problem.given import Given
     from reportgen.problem.matching import check_is_model
     from reportgen.tables.files import read_table
@@ -34,7 +34,10 @@ def run(
     model = load_model(model_path, Loading(**loading))
     check_is_model(model)
     wanted = [*(signature(model).names or ()), *filter(None, roles.values())]
-    tables = [Given.of(read_table(path, wanted, reading), path.name, **roles) for path in table_paths]
+    tables = [
+        Given.of(with_plain_numbers(read_table(path, wanted, reading), model), path.name, **roles)
+        for path in table_paths
+    ]
     return _analysed(model, tables, held_out, classes, settings, file_sha256(model_path))
 
 
@@ -65,8 +68,8 @@ def _analysed(
 
 
 def restyled(path: Path, settings: Settings) -> "Report":
+    from reportgen.documents import load
     from reportgen.report.logo import logo_uri
-    from reportgen.report.storage import load
 
     report = load(path)
     changes = {"title": settings.title, "author": settings.author, "logo": logo_uri(settings.logo)}
@@ -88,10 +91,10 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
 
 
 def compare(old: Path, new: Path, outputs: Outputs) -> None:
+    from reportgen import documents
     from reportgen.render.templating import Writer
-    from reportgen.report import comparison, storage
 
-    changes = comparison.compare(storage.load(old), storage.load(new))
+    changes = documents.compare(documents.load(old), documents.load(new))
     outputs.write(changes)
     click.echo(Writer(changes, outputs.templates).render("comparison.md.j2", "text"), nl=False)
     _say_written(outputs)
@@ -103,9 +106,9 @@ def _say_written(outputs: Outputs) -> None:
 
 def verify(report_path: Path, model_path: Path, data_path: Path, train_path: Path | None, reading: Reading) -> bool:
     """The model is only hashed, never loaded."""
+    from reportgen.documents import load
     from reportgen.hashes import file_sha256
     from reportgen.render.templating import Writer
-    from reportgen.report.storage import load
 
     report = load(report_path)
     recorded = report.provenance

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -24,5 +25,6 @@ def model_sha256(estimator: Any) -> str | None:
     try:
         joblib.dump(estimator, buffer)
     except Exception:  # any object with `predict` is welcome, and not all can be saved
+        logging.getLogger(__name__).debug("The model has no hash, because it cannot be saved.", exc_info=True)
         return None
     return hashlib.sha256(buffer.getbuffer()).hexdigest()

@@ -8,6 +8,8 @@ from reportgen.errors import InputError
 
 MIN_ROWS = 30
 MIN_HELD_OUT_ROWS = 10
+# No report shows anything about fewer rows than this.
+FEWEST_ROWS_SHOWN = 10
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 5_000
 MAX_CLASSES = 200

@@ -1,5 +1,6 @@
 """One level of parallel work, through joblib: threads, processes or a Dask cluster."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -55,6 +56,7 @@ def _packed(shared: tuple[Any, ...]) -> bytes | None:
     try:
         return bytes(cloudpickle.dumps(shared))
     except Exception:  # a model may hold a lock, a connection or a native handle
+        logging.getLogger(__name__).debug("The work stays in threads, because it cannot be sent.", exc_info=True)
         return None
 
 

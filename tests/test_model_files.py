@@ -152,7 +152,8 @@ def test_a_pickle_from_another_scikit_learn_version(folder, monkeypatch):
     assert folder.run(*arguments, "--allow-version-mismatch").exit_code == 0
 
 
-def test_a_missing_library_is_named(folder):
+def test_a_missing_library_is_named(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "imblearn", None)
     (folder.path / "model.pkl").write_bytes(b"cimblearn.pipeline\nPipeline\n.")
     assert "pip install imbalanced-learn" in refusal(
         folder.run(folder.path / "model.pkl", folder.table(*regression(50)))

@@ -21,7 +21,6 @@ from reportgen.problem.building import build_rows
 from reportgen.problem.given import Given
 from reportgen.problem.matching import match
 from reportgen.reliance.permutation import draw_donors, permute
-from reportgen.reliance.scoring import smooth_loss
 
 X, BINARY = mixed(500)
 TARGETS = {"binary": BINARY, "classes": BINARY + (X.gappy.fillna(1) > 0.5), "value": np.exp(X.Amount / 2) + BINARY}
@@ -32,7 +31,7 @@ SMALL = {"n_estimators": 12, "random_state": 0}
 def both_ways(model, table, y, repeats=4):
     tables = [Given.of(table, "X", target=y)]
     matched = match(model, tables)
-    rows, loss = build_rows(matched, tables)[0], smooth_loss(matched.model)
+    rows, loss = build_rows(matched, tables)[0], matched.model.family.name
     blocks = [[name] for name in table] + [list(table)[:2], list(table)[1:]]
     donors = draw_donors(rows.weight, repeats, 0)
     runs = [

@@ -14,6 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from reportgen import InputError
 from reportgen.options import Reading
+from reportgen.problem.columns import with_plain_numbers
 from reportgen.problem.given import Given
 from reportgen.problem.matching import match
 from reportgen.tables.files import read_table
@@ -59,7 +60,7 @@ def read(tmp_path, content, name="data.csv", **reading):
     else:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     table = read_table(path, list(TABLE), Reading(**reading))
-    return match(MODEL, [Given.of(table, name, target="y")])
+    return match(MODEL, [Given.of(with_plain_numbers(table, MODEL), name, target="y")])
 
 
 def assert_clean(matched):

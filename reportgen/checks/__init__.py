@@ -1,13 +1,14 @@
-"""Whether the analysis can be trusted: one file a check."""
+"""Whether the analysis can be trusted: one file a check, each a pure function of the evidence."""
 
 from importlib import import_module
 
-from reportgen.checks.context import Context
+from reportgen.evidence import Evidence
 from reportgen.options import CHECK_CODES
 from reportgen.report.results import Check
 
 
-def run_checks(context: Context) -> list[Check]:
-    """Every check once: serious failures, other failures, then those that passed or could not run."""
-    checks: list[Check] = [import_module(f"{__name__}.{code}").check(context) for code in CHECK_CODES]
-    return sorted(checks, key=lambda check: (not check.serious, ["flagged", "skipped", "passed"].index(check.status)))
+def run_checks(evidence: Evidence) -> dict[str, Check]:
+    """By code: serious failures, other failures, then those that could not run or passed."""
+    checks: list[Check] = [import_module(f"{__name__}.{code}").check(evidence) for code in CHECK_CODES]
+    checks.sort(key=lambda check: (not check.serious, ["flagged", "skipped", "passed"].index(check.status)))
+    return {check.code: check for check in checks}

@@ -1,22 +1,27 @@
 """The same entities are among the training and the held-out rows."""
 
-import numpy as np
+from dataclasses import dataclass
 
-from reportgen.checks.context import Context, outcome, skipped
+from reportgen.checks.outcome import outcome, skipped
+from reportgen.evidence import Evidence
 from reportgen.report.results import Check
 
+# A key that was only noticed may collide by accident in this fraction of rows. Set by convention, not tuned.
 NOTABLE = 0.02
 
 
-def check(context: Context) -> Check:
-    problem = context.problem
-    if problem.unseen != "train":
-        return skipped("entity_overlap", "no_split" if problem.unseen == "cross_fit" else "no_training_rows")
-    if not context.has_entities:
-        return outcome("entity_overlap", False, facts={"has_entities": False})
-    units = problem.rows.units
-    shared = float(np.isin(units[problem.n_training :], units[: problem.n_training]).mean())
-    features = [name for name in problem.rows.X if name == context.entity_column]
-    flagged = shared > (0 if problem.entity else NOTABLE)
-    facts = {"has_entities": True, "shared": shared}
-    return outcome("entity_overlap", flagged, shared > NOTABLE, features=features if flagged else [], facts=facts)
+@dataclass(frozen=True)
+class Facts:
+    has_entities: bool
+    shared: float
+
+
+def check(evidence: Evidence) -> Check:
+    separation = evidence.separation
+    if separation.unseen != "train":
+        return skipped("entity_overlap", "no_split" if separation.unseen == "cross_fit" else "no_training_rows")
+    units, shared = separation.units, separation.shared_entities
+    flagged = shared > (0 if units.declared else NOTABLE)
+    named = [name for name in evidence.columns(evidence.variables) if flagged and name == units.entity_column]
+    facts = Facts(units.kind == "entities", shared)
+    return outcome("entity_overlap", flagged, serious=shared > NOTABLE, features=named, facts=facts)

@@ -1,25 +1,32 @@
 """The data holds an effect that the model does not use."""
 
-from reportgen.checks.context import Context, Subject, outcome, skipped
+from dataclasses import dataclass
+
+from reportgen.checks.outcome import outcome, skipped
+from reportgen.evidence import Evidence, Reliance, Share
 from reportgen.report.results import Check
 
-# Shuffling a feature that a model uses in full costs about twice its share.
+# Shuffling a feature that a model uses in full costs about twice its share, so this is a quarter of full use.
+# Checked on the clean tables of benchmarks/calibration.py.
 BARELY_USED = 0.5
 
 
-def check(context: Context) -> Check:
-    if not context.data_has_signal:
+@dataclass(frozen=True)
+class Finding:
+    feature: str
+    share: float
+
+
+def check(evidence: Evidence) -> Check:
+    if not evidence.has_shares:
         return skipped("missed_signal", "no_signal")
-    margin = context.problem.settings.margin
 
-    def is_missed(subject: Subject) -> bool:
-        return bool(
-            subject.share and subject.share.low > margin and subject.reliance.high < BARELY_USED * subject.share.low
-        )
+    def is_missed(share: Share, reliance: Reliance) -> bool:
+        return share.confirmed and share.low > evidence.margin and reliance.held_out.high < BARELY_USED * share.low
 
-    missed = [subject for subject in context.variables if is_missed(subject)]
-    named = {subject.members[0] for subject in missed}
-    missed += [group for group in context.groups if is_missed(group) and not named.intersection(group.members)]
-    findings = [{"feature": subject.name, "share": subject.share and subject.share.estimate} for subject in missed]
-    features = context.columns([member for subject in missed for member in subject.members])
-    return outcome("missed_signal", bool(missed), features=features, findings=findings)
+    alone = {name: one.own for name, one in evidence.variables.items() if is_missed(one.own, one.reliance)}
+    groups = [g for g in evidence.groups if is_missed(g.share, g.reliance) and alone.keys().isdisjoint(g.members)]
+    findings = [Finding(name, share.estimate) for name, share in alone.items()]
+    findings += [Finding(group.name, group.share.estimate) for group in groups]
+    features = evidence.columns([*alone, *(member for group in groups for member in group.members)])
+    return outcome("missed_signal", bool(findings), features=features, findings=findings)

@@ -1,15 +1,24 @@
 """The model does far better on its training rows than on new ones."""
 
-from reportgen.checks.context import Context, outcome, skipped
+from dataclasses import dataclass
+
+from reportgen.checks.outcome import outcome, skipped
+from reportgen.evidence import Evidence
 from reportgen.report.results import Check
 
-# As a fraction of a constant prediction's loss. Flexible models always show some gap.
+# As a fraction of a constant's loss; flexible models always show some gap.
+# Checked on the clean tables of benchmarks/calibration.py, and on the demo's fully grown forest.
 LARGE_GAP = 0.3
 
 
-def check(context: Context) -> Check:
-    training, held_out = context.training_gain, context.held_out_gain
+@dataclass(frozen=True)
+class Facts:
+    gap: float
+
+
+def check(evidence: Evidence) -> Check:
+    training, held_out = evidence.skill.training, evidence.skill.held_out
     if training is None:
         return skipped("overfit", "no_training_rows")
     gap = training.estimate - held_out.estimate
-    return outcome("overfit", gap > LARGE_GAP and training.low > held_out.high, facts={"gap": gap})
+    return outcome("overfit", gap > LARGE_GAP and training.low > held_out.high, facts=Facts(gap))

@@ -1,29 +1,26 @@
 """Shuffling a feature or a group makes rows that could not occur."""
 
-import numpy as np
+from dataclasses import dataclass
 
-from reportgen.checks.context import Context, Subject, outcome
+from reportgen.checks.outcome import outcome
+from reportgen.evidence import Block, Evidence, GroupEvidence, VariableEvidence
 from reportgen.report.results import Check
-from reportgen.sampling import stream
 
+# Checked on the clean tables of benchmarks/calibration.py, where a pair correlated at 0.5 must raise nothing.
 MANY_ROWS = 0.25
 
 
-def _impossible_fraction(context: Context, subject: Subject) -> float:
-    """How many shuffled rows lie further from what their relatives predict than almost any real row does."""
-    fractions = [0.0]
-    for member in subject.members:
-        if subject.relatives and (found := context.predicted_by(member, subject.relatives)):
-            actual, predicted = found
-            furthest = np.quantile(np.abs(actual - predicted), 0.995) + 0.01
-            shuffled = stream(context.problem.settings.seed, "realism").permutation(actual)
-            fractions.append(float(np.mean(np.abs(shuffled - predicted) > furthest)))
-    return max(fractions)
+@dataclass(frozen=True)
+class Finding:
+    feature: str
+    is_group: bool
+    fraction: float
 
 
-def check(context: Context) -> Check:
-    used = [s for s in (*context.variables, *context.groups) if s.reliance.high > s.reliance.low or s.reliance.estimate]
-    found = [(subject, part) for subject in used if (part := _impossible_fraction(context, subject)) > MANY_ROWS]
-    findings = [{"feature": s.name, "is_group": len(s.members) > 1, "fraction": part} for s, part in found]
-    features = context.columns([member for subject, _ in found for member in subject.members])
+def check(evidence: Evidence) -> Check:
+    blocks: list[tuple[VariableEvidence | GroupEvidence, Block]] = [(v, (v.name,)) for v in evidence.variables.values()]
+    blocks += [(group, group.members) for group in evidence.groups]
+    found = [(one, members) for one, members in blocks if one.reliance.is_used and one.impossible_rows > MANY_ROWS]
+    findings = [Finding(one.name, len(members) > 1, one.impossible_rows) for one, members in found]
+    features = evidence.columns(member for _, members in found for member in members)
     return outcome("unrealistic_shuffle", bool(found), features=features, findings=findings)

@@ -13,7 +13,11 @@ from reportgen.information.significance import Statistic, level_test
 
 Variables = frozenset[int]
 NONE: Variables = frozenset()
-WORTH_A_SECOND_LOOK, CLEAR, SURE = 0.1, 0.01, 1e-7
+# Between these p-values a second test may change the answer; outside them it only costs time.
+WORTH_A_SECOND_LOOK, SURE = 0.1, 1e-7
+# Under this p-value an effect is sized without counting it as noise. Checked on the coverage of `linear` and `panel`.
+CLEAR = 0.01
+# The part of a test's level that goes to the slope alone. Checked on `linear`, and on age in ISLR's Credit table.
 SLOPE_PART = 0.4
 
 
@@ -29,12 +33,12 @@ class Block:
 class Design:
     bases: list[Array]  # a variable's own terms; none for free text or a category of many levels
     levels: dict[int, Array]  # level codes of the categories that have no terms
-    core: Variables  # the variables that every fit adjusts for; the rest are tested against them one by one
+    adjusted: Variables  # the variables that every fit adjusts for; the rest are tested against them one by one
     products: list[Block]
 
     @property
     def blocks(self) -> list[Block]:
-        return [Block(frozenset([v]), self.bases[v]) for v in sorted(self.core)] + self.products
+        return [Block(frozenset([v]), self.bases[v]) for v in sorted(self.adjusted)] + self.products
 
 
 class Additive:
@@ -57,7 +61,7 @@ class Additive:
         return np.array(sorted(set().union(*(self._positions.get(v, ()) for v in variables))), dtype=np.intp)
 
     def fits(self, without: Variables = NONE) -> list[Fit]:
-        key = without & self.design.core
+        key = without & self.design.adjusted
         if key not in self._fits:
             self._fits[key] = [glm.without(self.positions(key)) for glm in self.glms]
         return self._fits[key]
@@ -82,9 +86,11 @@ class Additive:
         variable touches, nothing could then be confirmed. There a second test takes the noise from the fuller model.
         """
         found = self._statistic(tested, without, supposing_none=True)
-        if found.p_value < SURE or not found.is_striking or not tested & self.design.core:
+        if found.p_value < SURE or not found.significant_if_independent or not tested & self.design.adjusted:
             return found
-        return min(found, self._statistic(tested, without, supposing_none=False).doubted(), key=lambda one: one.p_value)
+        return min(
+            found, self._statistic(tested, without, supposing_none=False).as_f_test(), key=lambda one: one.p_value
+        )
 
     def p_value(self, tested: Variables, without: Variables = NONE) -> float:
         """Most effects are mainly a slope, which a test of all terms dilutes. So the slope gets part of the level."""
@@ -97,12 +103,12 @@ class Additive:
 
     def measure(self, tested: Variables, without: Variables = NONE) -> Statistic:
         """Like `test`, for sizing an effect, which must not be counted as noise once it is clear."""
-        is_clear = bool(tested & self.design.core) and self.test(tested, without).p_value < CLEAR
+        is_clear = bool(tested & self.design.adjusted) and self.test(tested, without).p_value < CLEAR
         return self._statistic(tested, without, supposing_none=not is_clear)
 
     def overall(self) -> Statistic:
         """What all the terms together add to a constant."""
-        return self._term_statistic(self.design.core, NONE, supposing_none=False)
+        return self._term_statistic(self.design.adjusted, NONE, supposing_none=False)
 
     def _statistic(self, tested: Variables, without: Variables, supposing_none: bool) -> Statistic:
         key = tested, without, supposing_none
@@ -119,11 +125,11 @@ class Additive:
         total = Statistic()
         for glm, small, large, noise in zip(self.glms, reduced, larger, noise_from, strict=True):
             fall = small.deviance - large.deviance
-            # The likelihood ratio holds up near separation; the score test only lends its spread.
+            # The likelihood ratio holds up near separation; the score test only lends its variance.
             value = max(min(fall, fall + small.penalty - large.penalty), 0.0)
             spread = glm.score_test(replace(noise, active=small.active), glm.terms[positions], positions)
             total += replace(spread, value=value)
-        for variable in sorted(tested - self.design.core):
+        for variable in sorted(tested - self.design.adjusted):
             total += self.outside_test(self.design.bases[variable], reduced)
         return total
 
@@ -145,7 +151,7 @@ class Additive:
     def effect(self, variable: int, without: Collection[int]) -> Array | None:
         """The variable's fitted curve in a model without these others, where it has one."""
         basis = self.design.bases[variable]
-        if variable not in self.design.core or not len(basis):
+        if variable not in self.design.adjusted or not len(basis):
             return None
         own = self.positions([variable])[: len(basis)]
         return np.asarray(max((fit.beta[own] for fit in self.fits(frozenset(without))), key=np.linalg.norm))

@@ -10,6 +10,7 @@ MOST_DENSE_LEVELS = 40
 FEWEST_ROWS_IN_A_TERM = 3
 SECONDS = {"day": 86_400, "week": 7 * 86_400, "year": 31_557_600}
 # A term that earlier terms nearly reproduce would only add a direction made of rounding and rank noise.
+# Checked on `almost_exact`.
 LEAST_NEW_VARIANCE = 2e-3
 
 

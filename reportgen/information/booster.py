@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.information import boosting_kernel as kernel
 from reportgen.information.additive import Additive
-from reportgen.information.glm import Fit
+from reportgen.information.glm import LEAST_DISPERSION, Fit
 from reportgen.information.outcomes import Outcome
 from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, stream
@@ -19,6 +19,10 @@ MOST_ROUNDS = 120
 PATIENCE = 6
 MOST_TRAINING_ROWS = 16_000
 MOST_LEVELS = 4_000
+# A split must gain this many dispersions, plus twice the log of the number of columns: about what the best of all
+# candidates gains by chance. Checked, like the ridge, on `sharp_shapes` and `hidden_interactions`.
+CHANCE_GAIN = 7
+RIDGE = 2.0
 
 
 @dataclass
@@ -85,8 +89,7 @@ class Booster:
             training = training[self.priority[rows[training]] < MOST_TRAINING_ROWS / len(training)]
 
         def part(chosen: Array) -> tuple[Outcome, Array, Array]:
-            subset = Outcome(rows[chosen], outcome.y[chosen], outcome.weight[chosen], rows[:0], outcome.sides)
-            return subset, bins[rows[chosen]], fit.eta[chosen].astype(float)
+            return outcome.part(chosen, rows), bins[rows[chosen]], fit.eta[chosen].astype(float)
 
         return Fold(*part(training), *part(np.flatnonzero(is_held)), [])
 
@@ -120,22 +123,20 @@ def _predict(fold: Fold, bins: Array, start: Array) -> Array:
 def _boost(folds: list[Fold], edges: Array, is_category: Array) -> int:
     """Grow all folds in step, and return the number of rounds at which their held-out rows did best."""
     widest = int(np.diff(edges).max())
-    # About what the best of all candidate splits gains by chance.
-    chance = 7 + 2 * np.log(len(is_category))
+    chance = CHANCE_GAIN + 2 * np.log(len(is_category))
     best, best_round = sum(fold.held.deviance(fold.held_eta).sum() for fold in folds), 0
     for round_number in range(1, MOST_ROUNDS + 1):
         for fold in folds:
             outcome = fold.training
-            gradient = outcome.weight * (outcome.y - outcome.mean(fold.training_eta))
-            curvature = outcome.weight * outcome.variance(fold.training_eta)
-            dispersion = max(float(gradient @ gradient / curvature.sum()), 1e-5)
+            gradient, curvature = outcome.score(fold.training_eta), outcome.curvature(fold.training_eta)
+            dispersion = max(float(gradient @ gradient / curvature.sum()), LEAST_DISPERSION)
             tree = (
                 np.empty(kernel.SPLITS, np.int64),
                 np.zeros((kernel.SPLITS, widest), np.uint8),
                 np.empty(kernel.NODES),
             )
             stats = np.column_stack([gradient, curvature])
-            kernel.grow(fold.training_bins, edges, is_category, stats, chance * dispersion, 2.0, tree)
+            kernel.grow(fold.training_bins, edges, is_category, stats, chance * dispersion, RIDGE, tree)
             kernel.add_tree(fold.training_bins, tree, fold.training_eta)
             kernel.add_tree(fold.held_bins, tree, fold.held_eta)
             fold.trees.append(tree)

@@ -10,6 +10,8 @@ SPLITS = 2**DEPTH - 1
 NODES = 2 ** (DEPTH + 1) - 1
 LEARNING_RATE = 0.3
 LEAST_LEAF_ROWS = 10
+# Sorting many levels by their residuals gains a lot by chance alone. Checked on `many_levels`.
+COST_PER_LEVEL = 0.06
 # For each node: its column (-1 at a leaf), which of that column's bins go right, and its value.
 Tree = tuple[Array, Array, Array]
 
@@ -79,8 +81,7 @@ def grow(bins: Array, edges: Array, is_category: Array, stats: Array, cost: floa
             for column in range(n_columns):
                 cells = sums[node, edges[column] : edges[column + 1]]
                 gain, filled = _best_split(cells, totals[node], is_category[column], ridge, candidate)
-                # Sorting many levels by their residuals gains a lot by chance alone.
-                net = gain - cost * (1 + 0.06 * filled * is_category[column])
+                net = gain - cost * (1 + COST_PER_LEVEL * filled * is_category[column])
                 if gain > 0 and net > best:
                     best, feature[node], worth[node] = net, column, net
                     for cell in range(len(cells)):

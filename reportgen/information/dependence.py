@@ -1,8 +1,6 @@
 """Noticing rows that are not independent: repeated entities, and runs in time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -15,19 +13,25 @@ FEWEST_FEATURE_LEVELS = 50
 BLOCKS_IN_DECLARED_TIME = 200
 MOST_COMPANIONS = 60
 MOST_CANDIDATES = 40
-
-
-@dataclass(frozen=True)
-class Units:
-    kind: Literal["rows", "entities", "blocks"]
-    column: str | None = None  # what tells the entities apart or orders the blocks; None for the order of the rows
-    declared: bool = False
+# These decide what is an entity key. Checked on `undeclared_panel`, and against `many_levels` and `codes_and_cycles`.
+MOST_DISTINCT = 0.98  # of the rows
+LARGEST_ENTITY = 0.2  # of the rows
+LEAST_REPEATED, LEAST_REPEATED_IF_MEASURED = 0.2, 0.03  # of the rows
+MOST_ON_BOTH_SIDES = 0.02  # of the entities, if the split follows them
+MOST_VARIANCE_WITHIN, MOST_VARIANCE_WITHIN_IF_MEASURED = 0.5, 0.02  # of a trait that goes with the key
+LEAST_ROUGHNESS = 0.5  # of such a trait along a numeric key
+SHARED_RESIDUALS = 1e-4  # a p-value
+# The z-scores at which neighbouring runs of rows are dependent at all, and still dependent; and how many such runs
+# make a block. Checked on `slow_drift`.
+DEPENDENT, STILL_DEPENDENT, RUNS_IN_A_BLOCK = 3.7, 2.5, 6
 
 
 def entity_candidates(columns: list[Values], features: list[Values], is_training: Array) -> Iterator[Values]:
     """Columns that look like the key of an entity: its rows share other traits, or stay on one side of the split."""
     n_rows = len(is_training)
-    repeated = [v for v in columns if FEWEST_UNITS <= len(v.levels) <= 0.98 * n_rows and v.variable.kind != "text"]
+    repeated = [
+        v for v in columns if FEWEST_UNITS <= len(v.levels) <= MOST_DISTINCT * n_rows and v.variable.kind != "text"
+    ]
     # The finest first, since a finer key may stand for a coarser one, and names before measurements.
     repeated.sort(key=lambda v: (-len(v.levels), v.ordered))
     for key in repeated[:MOST_CANDIDATES]:
@@ -35,11 +39,12 @@ def entity_candidates(columns: list[Values], features: list[Values], is_training
         counts = np.bincount(codes)
         # A measurement is a key only where whole rows repeat with it, and then a few such rows are enough.
         measured = key.ordered and bool(np.any(key.levels % 1))
-        if counts.max() > n_rows / 5 or (counts[codes] > 1).mean() < (0.03 if measured else 0.2):
+        least_repeated = LEAST_REPEATED_IF_MEASURED if measured else LEAST_REPEATED
+        if counts.max() > LARGEST_ENTITY * n_rows or (counts[codes] > 1).mean() < least_repeated:
             continue
         in_training = np.bincount(codes, is_training)
         on_both_sides = ((in_training > 0) & (in_training < counts))[counts > 1]
-        split_by_it = 0 < is_training.mean() < 1 and not key.ordered and on_both_sides.mean() < 0.02
+        split_by_it = 0 < is_training.mean() < 1 and not key.ordered and on_both_sides.mean() < MOST_ON_BOTH_SIDES
         companions = [
             v for v in features if v is not key and v.ordered and len(v.levels) >= min(len(key.levels) / 3, 20)
         ]
@@ -56,15 +61,15 @@ def _goes_with(key: Values, codes: Array, counts: Array, other: Values, exactly:
     ranks = other.ranks - 0.5
     means = np.bincount(codes, ranks) / np.maximum(counts, 1)
     within = np.sum((ranks - means[codes]) ** 2) / max(len(codes) - int(np.count_nonzero(counts)), 1)
-    if within > (0.02 if exactly else 0.5) * ranks.var():
+    if within > (MOST_VARIANCE_WITHIN_IF_MEASURED if exactly else MOST_VARIANCE_WITHIN) * ranks.var():
         return False
     # A smooth function of a number, such as the year of birth from an age, shows no entity.
     steps = np.diff(means[counts > 0])
-    return not key.ordered or bool(np.mean(steps**2) > 0.5 * means[counts > 0].var())
+    return not key.ordered or bool(np.mean(steps**2) > LEAST_ROUGHNESS * means[counts > 0].var())
 
 
 def shares_residuals(key: Values, residual: Array, variance: Array) -> bool:
-    return level_test(key.codes + 1, residual, variance, np.arange(len(residual))).p_value < 1e-4
+    return level_test(key.codes + 1, residual, variance, np.arange(len(residual))).p_value < SHARED_RESIDUALS
 
 
 def blocks_needed(residual: Array, y: Array) -> int:
@@ -82,10 +87,10 @@ def blocks_needed(residual: Array, y: Array) -> int:
         evidence[int(length)] = products.sum() / np.sqrt(
             max(products @ products, np.mean(sums**2) ** 2 * len(products), 1e-30)
         )
-    if max(evidence.values()) < 3.7:
+    if max(evidence.values()) < DEPENDENT:
         return 0
-    reach = max(length for length, z in evidence.items() if z > 2.5)
-    return int(np.clip(len(residual) / (6 * reach), min(FEWEST_UNITS + 5, len(residual) // 3), 1000))
+    reach = max(length for length, z in evidence.items() if z > STILL_DEPENDENT)
+    return int(np.clip(len(residual) / (RUNS_IN_A_BLOCK * reach), min(FEWEST_UNITS + 5, len(residual) // 3), 1000))
 
 
 def block_numbers(position: Array, n_blocks: int) -> Array:

@@ -15,7 +15,15 @@ LEAST_PENALTY_PER_ROW = 2e-5
 # A perfect fit would make every rounding error significant.
 LEAST_DISPERSION = 1e-5
 ROUNDING = 4e-6
+# Newton's method stops when a step would gain under this part of one degree of freedom, and takes a new curvature
+# when a step gains more than that part of the last. Both trade time for digits that no verdict needs.
+TOLERANCE, SLOW_PROGRESS = 0.01, 0.2
 MOST_STEPS = 40
+# The ridge near separation: a prior of variance 4 on each term, and more as events for each term get scarce.
+# Checked on `rare_and_skewed`, `small_sample` and the breast cancer table.
+PRIOR_PRECISION, PENALTY_PER_TERM_AND_EVENT = 0.25, 5
+# No row or unit is taken to decide more of its own fit than this. Checked on `few_uneven_sites`.
+MOST_LEVERAGE = 0.75
 MOST_TERMS_WEIGHED = 100
 MOST_UNITS_CORRECTED = 10_000
 BLOCK_ROWS = 4096
@@ -44,20 +52,19 @@ class Glm:
         self.terms = terms if isinstance(outcome.rows, slice) else np.ascontiguousarray(terms[:, outcome.rows])
         n_terms, n_rows = self.terms.shape
         strength = LEAST_PENALTY_PER_ROW * n_rows
-        if outcome.binary:
-            # Near separation only the penalty keeps the fit finite, so it grows as events get scarce.
-            events = min(outcome.y.sum(), n_rows - outcome.y.sum())
-            strength = strength * outcome.variance(np.array([outcome.constant]))[0] + 0.25 + 5 * n_terms / events
+        if events := outcome.loss.events(outcome.y):
+            strength *= outcome.loss.curvature(outcome.y[:1], np.array([outcome.constant]))[0]
+            strength += PRIOR_PRECISION + PENALTY_PER_TERM_AND_EVENT * n_terms / events
         self.penalty = np.append(1e-9, np.full(n_terms - 1, strength))
         active, near = np.arange(n_terms), np.full(n_rows, outcome.constant) if near is None else near
         curvature = self._curvature(near)
         target = self.terms @ (curvature.weight * near).astype(np.float32)
         fit = self._minimise(active, linalg.cho_solve(self._factor(curvature, active), target), curvature)
         # Every later test leans on this curvature, so it is taken at the optimum itself.
-        self.full = self._minimise(active, fit.beta, self._curvature(fit.eta)) if outcome.binary else fit
+        self.full = fit if outcome.loss.is_quadratic else self._minimise(active, fit.beta, self._curvature(fit.eta))
 
     def _curvature(self, eta: Array) -> Curvature:
-        weight = (self.outcome.weight * self.outcome.variance(eta)).astype(np.float32)
+        weight = self.outcome.curvature(eta).astype(np.float32)
         return Curvature(weight, _gram(self.terms, weight))
 
     def _factor(self, curvature: Curvature, active: Array) -> tuple[Array, bool]:
@@ -74,11 +81,11 @@ class Glm:
         eta, deviance, penalty = self._at(beta)
         previous, factor = np.inf, self._factor(curvature, active)
         for _ in range(MOST_STEPS):
-            gradient = (self.terms @ self.residual(eta).astype(np.float32) - self.penalty * beta)[active]
+            gradient = (self.terms @ self.outcome.score(eta).astype(np.float32) - self.penalty * beta)[active]
             step = np.zeros_like(beta)
             step[active] = linalg.cho_solve(factor, gradient, check_finite=False)
             expected = float(gradient @ step[active])
-            if expected < 0.01 * self.dispersion(deviance, len(active)):
+            if expected < TOLERANCE * self.dispersion(deviance, len(active)):
                 break
             for length in 0.5 ** np.arange(20):
                 trial = self._at(beta + length * step)
@@ -87,7 +94,7 @@ class Glm:
             else:
                 break
             beta, (eta, deviance, penalty) = beta + length * step, trial
-            if self.outcome.binary and (length < 1 or expected > 0.2 * previous):
+            if not self.outcome.loss.is_quadratic and (length < 1 or expected > SLOW_PROGRESS * previous):
                 curvature, expected = self._curvature(eta), np.inf
                 factor = self._factor(curvature, active)
             previous = expected
@@ -108,12 +115,9 @@ class Glm:
         factor = self._factor(self.full.curvature, self.full.active)
         return np.asarray(linalg.cho_solve(factor, np.eye(len(self.terms)), check_finite=False))
 
-    def residual(self, eta: Array) -> Array:
-        return np.asarray(self.outcome.weight * (self.outcome.y - self.outcome.mean(eta)))
-
     def residuals(self, fit: Fit) -> tuple[Array, Array]:
         """Each row's weighted residual, and its weighted variance."""
-        return self.residual(fit.eta), self.outcome.weight * self.outcome.variance(fit.eta)
+        return self.outcome.score(fit.eta), self.outcome.curvature(fit.eta)
 
     @cached_property
     def full_residuals(self) -> tuple[Array, Array]:
@@ -121,41 +125,43 @@ class Glm:
 
     def dispersion(self, deviance: float, n_terms: int) -> float:
         n_rows = len(self.outcome.y)
-        return 1.0 if self.outcome.binary else max(deviance / max(n_rows - n_terms, n_rows / 4), LEAST_DISPERSION)
+        if self.outcome.loss.dispersion_is_one:
+            return 1.0
+        return max(deviance / max(n_rows - n_terms, n_rows / 4), LEAST_DISPERSION)
 
     @cached_property
-    def _unshrink(self) -> tuple[float, Array]:
+    def _leverage_corrections(self) -> tuple[float, Array]:
         """Fitting draws residuals towards zero. These factors undo that, for a row and for each unit's total."""
         weight = self.full.curvature.weight
-        by_row = 1 / np.sqrt(1 - min(np.sum(self._inverse * self.full.curvature.hessian) / len(weight), 0.75))
+        by_row = 1 / np.sqrt(1 - min(np.sum(self._inverse * self.full.curvature.hessian) / len(weight), MOST_LEVERAGE))
         if self.outcome.by_unit is None:
             return float(by_row), np.empty(0)
         sums = self.outcome.unit_sums((self.terms * weight).T)
         leverage = np.einsum("ud,ud->u", sums @ self._inverse, sums) / self.outcome.unit_sums(weight)
-        return float(by_row), np.maximum(1 / np.sqrt(1 - np.minimum(leverage, 0.75)), by_row)
+        return float(by_row), np.maximum(1 / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE)), by_row)
 
-    def _unit_scores(self, apart: Array, residual: Array, variance: Array, whiten: Array) -> tuple[Array, float]:
-        """Each unit's score on each term, and how many equally informative units they amount to."""
-        sums, (by_row, by_unit) = self.outcome.unit_sums, self._unshrink
-        scores = sums((apart * residual).T).T * np.float32(by_row)
+    def _unit_scores(self, projected: Array, residual: Array, variance: Array, whiten: Array) -> tuple[Array, float]:
+        """Each unit's score on each term, and Kish's effective number of units."""
+        sums, (by_row, by_unit) = self.outcome.unit_sums, self._leverage_corrections
+        scores = sums((projected * residual).T).T * np.float32(by_row)
         # Independent coin flips have a known variance, however few rows a term touches.
-        known = self.outcome.binary and not np.ptp(self.outcome.weight)
-        if (known or len(apart) > MOST_TERMS_WEIGHED) and not len(by_unit):
+        known = self.outcome.loss.dispersion_is_one and not np.ptp(self.outcome.weight)
+        if (known or len(projected) > MOST_TERMS_WEIGHED) and not len(by_unit):
             return scores, len(residual)
         whiten = whiten.astype(np.float32)
-        sway = sums(np.square(whiten @ apart).sum(axis=0) * variance * self.outcome.weight)
+        influence = sums(np.square(whiten @ projected).sum(axis=0) * variance * self.outcome.weight)
         if len(by_unit):
             size = sums(variance)
-            means = sums((apart * variance).T).T / size
+            means = sums((projected * variance).T).T / size
             scores = (scores + means * sums(residual) * (by_unit - by_row)).astype(np.float32)
-            # Where a term differs between units, a unit's sway grows with the square of its size.
-            sway = sway + np.square(whiten @ means).sum(axis=0) * size * sums(np.ones(len(residual)))
-        return scores, float(sway.sum() ** 2 / max(sway @ sway, 1e-300))
+            # Where a term differs between units, a unit's influence grows with the square of its size.
+            influence = influence + np.square(whiten @ means).sum(axis=0) * size * sums(np.ones(len(residual)))
+        return scores, float(influence.sum() ** 2 / max(influence @ influence, 1e-300))
 
     def score_test(self, fit: Fit, tested: Array, positions: Array | None = None) -> Statistic:
         """Whether the terms `tested`, with those of `fit` projected out, would improve it.
 
-        The spread is the larger of what the model implies and what the units show: each fails where the other holds.
+        The variance is the larger of what the model implies and what the units show: each fails where the other holds.
         `positions` says where the tested terms are among this model's own, if they are.
         """
         if not len(tested):
@@ -167,17 +173,17 @@ class Glm:
             self._factor(curvature, fit.active), cross[fit.active], check_finite=False
         )
         few = fit.active if len(fit.active) < len(self.terms) / 4 else slice(None)  # picking rows copies them
-        apart = tested - projection[few].T @ self.terms[few]
-        variance = outcome.weight * outcome.variance(fit.eta)
-        information = _gram(apart, variance)
+        projected = tested - projection[few].T @ self.terms[few]
+        variance = outcome.curvature(fit.eta)
+        information = _gram(projected, variance)
         padded = information + np.diag(self.penalty[-1] + ROUNDING * np.diag(information))
         whiten = np.linalg.inv(np.linalg.cholesky(padded))
-        residual = self.residual(fit.eta).astype(np.float32)
-        value = float(np.sum((whiten @ (apart @ residual)) ** 2))
-        scores, n_units = self._unit_scores(apart, residual, variance, whiten)
+        residual = outcome.score(fit.eta).astype(np.float32)
+        value = float(np.sum((whiten @ (projected @ residual)) ** 2))
+        scores, n_units = self._unit_scores(projected, residual, variance, whiten)
         observed = whiten @ _gram(scores) @ whiten.T
         dispersion = self.dispersion(fit.deviance, len(fit.active))
-        implied = _gram(apart, variance * outcome.weight) if np.ptp(outcome.weight) else information
+        implied = _gram(projected, variance * outcome.weight) if np.ptp(outcome.weight) else information
         implied = dispersion * whiten @ implied @ whiten.T
         mean, implied_mean = float(np.trace(observed)), float(np.trace(implied))
         if implied_mean <= 0:
@@ -187,7 +193,7 @@ class Glm:
         mean = max(mean, implied_mean)
         spread = max(float(np.sum(observed**2) - own @ own), float(np.sum(implied**2)) * (mean / implied_mean) ** 2)
         unit = dispersion * float(np.average(outcome.weight, weights=variance))
-        return Statistic(value, mean, spread, unit, implied_mean / unit, n_units)
+        return Statistic(value, mean, 2 * spread, unit, implied_mean / unit, n_units)
 
 
 def _gram(terms: Array, weight: Array | None = None) -> Array:

@@ -9,7 +9,7 @@ from scipy.spatial.distance import squareform
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
-from reportgen.information.relatives import Kinship
+from reportgen.information.relatives import Associations
 from reportgen.tables.table import name_key
 from reportgen.tables.variables import Values, Variable
 
@@ -23,12 +23,12 @@ class Grouping:
     sensitive: bool
 
 
-def correlations(values: list[Values], kinship: Kinship) -> Array:
+def correlations(values: list[Values], associations: Associations) -> Array:
     """Spearman's correlation between numbers; the canonical correlation where a category takes part."""
-    matrix = np.sqrt(kinship.r2)
+    matrix = np.sqrt(associations.r2)
     ordered = [position for position, v in enumerate(values) if v.ordered]
     if ordered:
-        ranks = np.array([values[position].ranks[kinship.sample] for position in ordered], dtype=np.float32)
+        ranks = np.array([values[position].ranks[associations.sample] for position in ordered], dtype=np.float32)
         ranks -= ranks.mean(axis=1, keepdims=True)
         ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-3)
         matrix[np.ix_(ordered, ordered)] = np.clip(ranks @ ranks.T, -1, 1)

@@ -14,7 +14,7 @@ from reportgen.arrays import Array, renumbered
 from reportgen.information.additive import Additive, Block, Design
 from reportgen.information.bases import orthonormal
 from reportgen.information.glm import Glm
-from reportgen.information.selection import ENTRY_LEVEL, effective_rows
+from reportgen.information.selection import ENTRY_LEVEL
 from reportgen.information.significance import Statistic, level_test
 from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, other_folds_sums, stream
@@ -26,16 +26,19 @@ MOST_FACTORS_FOR_TRIPLES = 40
 MOST_CROSSED = 40
 MOST_CROSSINGS = 12
 FOLDS = 10
+# Checked on `hidden_interactions` and `crossed_categories`.
+ROWS_PER_PRODUCT = 25
+ROWS_PER_CELL = 20
 
 
-def with_products(model: Additive, values: list[Values], rows: Rows) -> Additive:
+def with_products(model: Additive, values: list[Values], effective_rows: float) -> Additive:
     """Products of two or three variables' leading terms that explain the residuals beyond doubt."""
     owners, factors, n_lines = _factors(model.design, values)
     if len(set(owners)) < 2:
         return model
     n_triples = n_lines**3 // 6 if n_lines <= MOST_FACTORS_FOR_TRIPLES else 0
     level = ENTRY_LEVEL / (len(owners) ** 2 / 2 + n_triples) / len(model.glms)
-    room = int(min(effective_rows(rows) / 25, MOST_PRODUCTS))
+    room = int(min(effective_rows / ROWS_PER_PRODUCT, MOST_PRODUCTS))
     tried: set[tuple[int, ...]] = set()
     for _ in range(3):
         scores = dict(sorted(_scan(model, factors, n_lines if n_triples else 0, level), key=lambda pair: pair[1]))
@@ -73,8 +76,8 @@ def _scan(model: Additive, factors: Array, n_lines: int, level: float) -> Iterat
         outcome = glm.outcome
         terms = factors[:, outcome.rows]
         squares = terms * terms
-        residual = glm.residual(fit.eta).astype(np.float32)
-        implied = outcome.weight**2 * outcome.variance(fit.eta) * glm.dispersion(fit.deviance, len(fit.active))
+        residual = outcome.score(fit.eta).astype(np.float32)
+        implied = outcome.weight * outcome.curvature(fit.eta) * glm.dispersion(fit.deviance, len(fit.active))
         spread = ((residual**2 + implied) / 2).astype(np.float32)
         firsts = chain([()], ((first,) for first in range(n_lines - 2)))
         for first in firsts:
@@ -89,10 +92,10 @@ def _scan(model: Additive, factors: Array, n_lines: int, level: float) -> Iterat
 def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int) -> Additive:
     """For a pair whose cells differ in no simple pattern, one term: what the other rows of each cell show."""
     usable = [v for v, one in enumerate(values) if one.variable.kind != "text" and len(one.levels) > 2]
-    usable = [v for v in usable if values[v].ordered or len(values[v].levels) <= len(rows) / 20]
+    usable = [v for v in usable if values[v].ordered or len(values[v].levels) <= len(rows) / ROWS_PER_CELL]
     if len(usable) > MOST_CROSSED:
         usable = [v for v in usable if not values[v].ordered][:MOST_CROSSED]
-    n_bins = int(np.clip(np.sqrt(len(rows) / 20), 3, 16))
+    n_bins = int(np.clip(np.sqrt(len(rows) / ROWS_PER_CELL), 3, 16))
     bins = {v: values[v].bins(n_bins if values[v].ordered else 60) for v in usable}
     level = ENTRY_LEVEL / max(len(usable) ** 2 / 2 * len(model.glms), 1)
     found = sorted((one for glm in model.glms for one in _crossings(glm, bins, level)), key=lambda one: -one.test.gain)
@@ -115,7 +118,7 @@ class _Crossing:
         totals = np.zeros((2, len(self.cells)))
         totals[:, self.asked] = self.residual, self.variance
         sums, sizes = (other_folds_sums(self.cells, amounts, folds) for amounts in totals)
-        shrunk = sums / (sizes + self.test.mean / self.test.gain * sizes[self.asked].mean() + 1e-12)
+        shrunk = sums / (sizes + self.test.null_mean / self.test.gain * sizes[self.asked].mean() + 1e-12)
         return Block(frozenset(self.pair), orthonormal([shrunk], len(shrunk), 0))
 
 
@@ -139,5 +142,7 @@ def _crossings(glm: Glm, bins: dict[int, Array], level: float) -> Iterator[_Cros
 
 
 def _extended(model: Additive, blocks: list[Block]) -> Additive:
-    core = model.design.core.union(*(block.owners for block in blocks))
-    return Additive(replace(model.design, core=core, products=model.design.products + blocks), model.outcomes, model)
+    adjusted = model.design.adjusted.union(*(block.owners for block in blocks))
+    return Additive(
+        replace(model.design, adjusted=adjusted, products=model.design.products + blocks), model.outcomes, model
+    )

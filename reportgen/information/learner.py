@@ -11,22 +11,25 @@ from reportgen.arrays import Array
 from reportgen.information.additive import NONE, Additive, Variables
 from reportgen.information.booster import Boosted, Booster
 from reportgen.information.significance import Statistic
-from reportgen.losses import interval_reach, total_and_variance, unit_variance
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Rows
-from reportgen.report.results import Interval
+from reportgen.uncertainty import critical_value, total_and_variance, unit_variance
 
 # Cross-fitted losses share their training rows, which at worst doubles the variance of their sum.
 CROSS_FITTING = 2.0
 # Past this many times its noise, a gain is near enough to normal, and the noise of the total matters too.
+# Checked on the coverage of `linear`, `logistic` and `weighted`.
 LARGE = 30
+# The z-scores at which the booster is kept, and a column of it; and the part of the margin that it must gain.
+# Checked on `sharp_shapes` and `almost_exact`.
+BOOSTER_GAINS, COLUMN_IS_USED, LEAST_BOOST = 2, 2.5, 0.1
 MOST_BOOSTED_COLUMNS = 25
 # The two ends of an interval, and the variance for a test.
 Bounds = tuple[float, float, float]
 
 
 @dataclass(frozen=True)
-class Loss:
+class ShareTest:
     """What is lost without some variables, as a share of all that is explained."""
 
     estimate: float
@@ -35,13 +38,9 @@ class Loss:
     p_value: float
     statistic: Statistic
 
-    def as_part_of(self, part: float) -> "Loss":
+    def as_part_of(self, part: float) -> "ShareTest":
         estimate, low, high = (min(value / max(part, 1e-3), 1.0) for value in (self.estimate, self.low, self.high))
-        return Loss(estimate, low, high, self.p_value, self.statistic)
-
-    @property
-    def interval(self) -> Interval:
-        return Interval(estimate=self.estimate, low=self.low, high=self.high)
+        return ShareTest(estimate, low, high, self.p_value, self.statistic)
 
 
 class Learner:
@@ -52,21 +51,26 @@ class Learner:
         rows: Rows,
         relatives: list[list[int]],
         margin: float,
+        alpha: float,
         workers: Workers,
     ) -> None:
         self.additive, self.booster, self.rows, self.relatives, self.margin = additive, booster, rows, relatives, margin
+        self.alpha = alpha
         self._ones = np.ones(len(rows))
         self._gains: dict[tuple[Variables, Variables], Array] = {}
         jobs: list[Callable[[], Any]] = [additive.overall, lambda: booster.run(additive.fits(), booster.readable)]
         overall, trial = workers.map(lambda job: job(), jobs)
         self.overall: Statistic = overall
-        self.used: Variables = NONE
-        self.unresolved: dict[int, float] = {}
-        self.boosted = self._first_boost(trial, workers)
+        self.used, self.unresolved = self._boosted_columns(trial, workers)
+        self.boosted = booster.run(additive.fits(), sorted(self.used)).gain
         self.explained = additive.constant_deviance - self._additive_deviance(NONE) + self.boosted
         gain, variance = total_and_variance(self.boosted, self._ones, rows.units)
         self.boost_p_value = _p_value(gain, CROSS_FITTING * variance)
-        self.total = max(self.overall.gain + gain, 1e-9)
+        singles = [frozenset([v]) for v in range(len(relatives))]
+        tests = workers.map(additive.test, singles, label="Testing features")
+        self.real_gains = {v: additive.measure(singles[v]).gain for v, t in enumerate(tests) if t.p_value < alpha}
+        # Among many idle columns, the overall gain is noisier than that of one variable which is known to be real.
+        self.total = max(self.overall.gain + gain, 1e-9, *self.real_gains.values())
 
     def _additive_deviance(self, without: Variables) -> Array:
         return self.additive.row_deviance(fit.eta for fit in self.additive.fits(without))
@@ -75,19 +79,17 @@ class Learner:
         total, variance = total_and_variance(values, self._ones, self.rows.units)
         return float(total / np.sqrt(variance)) if variance > 0 else 0.0
 
-    def _first_boost(self, trial: Boosted, workers: Workers) -> Array:
-        """Keep the booster only if it gains out of fold, and then only on the columns that it really uses."""
-        fits, nothing = self.additive.fits(), np.zeros(len(self.rows))
-        if self._z(trial.gain) < 2 or trial.gain.sum() < 0.1 * self.margin * self.overall.gain:
-            return nothing
+    def _boosted_columns(self, trial: Boosted, workers: Workers) -> tuple[Variables, dict[int, float]]:
+        """The columns that the booster really uses, if it gains out of fold; and what the others may be worth."""
+        if self._z(trial.gain) < BOOSTER_GAINS or trial.gain.sum() < LEAST_BOOST * self.margin * self.overall.gain:
+            return NONE, {}
         split = self.booster.split_columns(trial)
         losses = workers.map(self.booster.shuffled_loss, split, trial)
         found = {column: float(loss.sum()) for column, loss in zip(split, losses, strict=True)}
-        certain = [column for column, loss in zip(split, losses, strict=True) if self._z(loss) > 2.5]
-        self.used = frozenset(sorted(certain, key=lambda column: -found[column])[:MOST_BOOSTED_COLUMNS])
+        certain = [column for column, loss in zip(split, losses, strict=True) if self._z(loss) > COLUMN_IS_USED]
+        used = frozenset(sorted(certain, key=lambda column: -found[column])[:MOST_BOOSTED_COLUMNS])
         # Shuffling costs about twice what dropping does.
-        self.unresolved = {column: max(loss / 2, 0) for column, loss in found.items() if column not in self.used}
-        return self.booster.run(fits, sorted(self.used)).gain
+        return used, {column: max(loss / 2, 0) for column, loss in found.items() if column not in used}
 
     def _boost_without(self, without: Variables, offered: Variables) -> Array:
         """The booster's gain when these variables are gone, and their relatives may step in."""
@@ -97,12 +99,12 @@ class Learner:
         columns = frozenset((self.used | stand_ins) - without) & frozenset(self.booster.readable)
         if columns == self.used and not without & self.used:
             return self.boosted
-        key = (without & self.additive.design.core, columns)
+        key = (without & self.additive.design.adjusted, columns)
         if key not in self._gains:
             self._gains[key] = self.booster.run(self.additive.fits(without), sorted(columns)).gain.astype(np.float32)
         return self._gains[key]
 
-    def loss(self, tested: Variables, without: Variables = NONE, learnable: bool = False) -> Loss:
+    def share(self, tested: Variables, without: Variables = NONE, learnable: bool = False) -> ShareTest:
         """What is lost without `tested`, once `without` is gone too.
 
         With `learnable`, the upper bound is on what a model could learn from this many rows. A category of many
@@ -117,8 +119,8 @@ class Learner:
         if len(tested) == 1 and many_levels and extra > 0:
             extra = max(extra - max(statistic.gain, 0), 0)  # the additive test and the booster both saw the levels
         gain = statistic.gain + extra
-        is_large = not statistic.empty and statistic.gain > LARGE * statistic.scale + statistic.mean
-        if is_large and tested & self.additive.design.core and not many_levels:
+        is_large = not statistic.empty and statistic.gain > LARGE * statistic.scale + statistic.null_mean
+        if is_large and tested & self.additive.design.adjusted and not many_levels:
             per_row = self._additive_deviance(without | tested) - self._additive_deviance(without) + boosted
             low, high, variance = self._bounds_by_rows(gain, per_row, extra_variance)
         else:
@@ -131,14 +133,14 @@ class Learner:
         high += sum(self.unresolved.get(v, 0.0) for v in tested)
         estimate = float(np.clip(gain / self.total, 0, 1))
         low, high = np.clip(low / self.total, 0, estimate), np.clip(high / self.total, estimate, 1)
-        return Loss(estimate, float(low), float(high), p_value, statistic)
+        return ShareTest(estimate, float(low), float(high), p_value, statistic)
 
     def _bounds_by_rows(self, gain: float, per_row: Array, extra_variance: float) -> Bounds:
         """The delta method for a ratio of two sums over the same rows."""
         variance = total_and_variance(per_row, self._ones, self.rows.units)[1]
         relative = per_row - gain / self.total * self.explained
         spread = unit_variance(relative - relative.mean(), self.rows.units)
-        half = interval_reach(self.rows.n_units) * np.sqrt(spread + min(spread, extra_variance))
+        half = critical_value(self.rows.n_units) * np.sqrt(spread + min(spread, extra_variance))
         # A sum of squares is skewed, so the interval leans upwards.
         lean = half**2 / (4 * gain) * max(1 - 2 * gain / self.total, 0) if gain > half else 0.0
         return gain - half + lean, gain + half + lean, variance + min(variance, extra_variance)
@@ -150,16 +152,12 @@ class Learner:
         # A luckily small statistic must not clear an effect that the data could not have shown.
         high = max(high, statistic.detectable(0.05))
         if learnable and high > 0:
-            high = max(high * high / (high + statistic.mean), statistic.gain)
+            high = max(high * high / (high + statistic.null_mean), statistic.gain)
         centre = max(statistic.gain, 0)
-        noise = interval_reach(self.rows.n_units) * np.sqrt(CROSS_FITTING * extra_variance)
-        variance = (0 if statistic.empty else 4 * statistic.scale * centre) + 2 * statistic.spread
+        noise = critical_value(self.rows.n_units) * np.sqrt(CROSS_FITTING * extra_variance)
+        variance = (0 if statistic.empty else 4 * statistic.scale * centre) + statistic.null_variance
         below, above = np.hypot(centre - low, noise), np.hypot(high - centre, noise)
         return centre + extra - below, centre + extra + above, variance + CROSS_FITTING * extra_variance
-
-    def at_least(self, gain: float) -> None:
-        """Among many idle columns, the overall gain is noisier than that of one variable which is known to be real."""
-        self.total = max(self.total, gain)
 
 
 def _p_value(total: float, variance: float) -> float:

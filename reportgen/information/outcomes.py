@@ -4,32 +4,32 @@ Several classes become a tree of yes-or-no questions. Their log losses add up to
 and the work grows with the depth of the tree, not with the square of the number of classes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 from scipy.cluster import hierarchy
 
 from reportgen.arrays import Array
+from reportgen.families.family import Deviance, Standardised
+from reportgen.problem.problem import Rows
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    """Scores, curvatures and deviances are each row's, and weighted."""
+
     rows: Array | slice
     y: Array  # 0 or 1, or a standardised value
     weight: Array
     units: Array
-    sides: tuple[list[int], list[int]] | None  # the classes behind 0 and behind 1; None for a value
-
-    @property
-    def binary(self) -> bool:
-        return self.sides is not None
+    loss: Deviance
+    sides: tuple[list[int], list[int]] | None = None  # the classes behind 0 and behind 1
 
     @cached_property
     def constant(self) -> float:
-        mean = float(np.average(self.y, weights=self.weight))
-        return float(special.logit(mean)) if self.binary else mean
+        return self.loss.intercept(self.y, self.weight)
 
     @cached_property
     def by_unit(self) -> sparse.csr_array | None:
@@ -42,37 +42,36 @@ class Outcome:
     def unit_sums(self, values: Array) -> Array:
         return values if self.by_unit is None else self.by_unit @ values
 
-    def mean(self, eta: Array) -> Array:
-        return 1 / (1 + np.exp(-np.maximum(eta, -30), dtype=float)) if self.binary else eta
-
-    def variance(self, eta: Array) -> Array:
-        if not self.binary:
-            return np.ones(len(eta))
-        mean = self.mean(eta)
-        return np.asarray(np.maximum(mean * (1 - mean), 1e-6))
-
     def deviance(self, eta: Array) -> Array:
-        """Each row's weighted squared error, or twice its log loss."""
-        if not self.binary:
-            return np.asarray(self.weight * (self.y - eta) ** 2)
-        margin = (1 - 2 * self.y) * eta
-        return np.asarray(2 * self.weight * (np.maximum(margin, 0) + np.log1p(np.exp(-np.abs(margin)))))
+        return np.asarray(self.weight * self.loss.deviance(self.y, eta))
+
+    def score(self, eta: Array) -> Array:
+        return np.asarray(self.weight * self.loss.score(self.y, eta))
+
+    def curvature(self, eta: Array) -> Array:
+        return np.asarray(self.weight * self.loss.curvature(self.y, eta))
+
+    def part(self, chosen: Array, positions: Array) -> "Outcome":
+        """`positions` says where this outcome's rows are among all."""
+        y, weight, units = (values[chosen] for values in (self.y, self.weight, self.units))
+        return replace(self, rows=positions[chosen], y=y, weight=weight, units=units, loss=self.loss.on_rows(chosen))
 
 
-def outcomes(y: Array, weight: Array, units: Array, lines: Array) -> list[Outcome]:
+def outcomes(target: Standardised, rows: Rows, n_classes: int, lines: Array) -> list[Outcome]:
     """`lines` has a row for each variable's leading term; classes that look alike in them are told apart last."""
-    if y.dtype.kind == "f":
-        return [Outcome(slice(None), (y - y.mean()) / (y.std() or 1), weight, units, None)]
-    classes = np.unique(y)
+    if not n_classes:
+        return [Outcome(slice(None), target.y, rows.weight, rows.units, target.deviance)]
+
+    def question(no: list[int], yes: list[int]) -> Outcome:
+        asked = np.isin(rows.y, no + yes)
+        some = slice(None) if asked.all() else np.flatnonzero(asked)
+        answer = np.isin(rows.y[some], yes).astype(float)
+        return Outcome(some, answer, rows.weight[some], rows.units[some], target.deviance, (no, yes))
+
+    classes = np.unique(rows.y)
     if len(classes) == 2:
-        return [_question(y, weight, units, [classes[0]], [classes[1]])]
-    centres = np.array([np.append(lines[:, y == label].mean(axis=1), 0) for label in classes])
+        return [question([classes[0]], [classes[1]])]
+    centres = np.array([np.append(lines[:, rows.y == label].mean(axis=1), 0) for label in classes])
     _, nodes = hierarchy.to_tree(hierarchy.ward(centres), rd=True)
     splits = [(node.left.pre_order(), node.right.pre_order()) for node in reversed(nodes) if not node.is_leaf()]
-    return [_question(y, weight, units, list(classes[left]), list(classes[right])) for left, right in splits]
-
-
-def _question(y: Array, weight: Array, units: Array, no: list[int], yes: list[int]) -> Outcome:
-    asked = np.isin(y, no + yes)
-    rows = slice(None) if asked.all() else np.flatnonzero(asked)
-    return Outcome(rows, np.isin(y[rows], yes).astype(float), weight[rows], units[rows], (no, yes))
+    return [question(list(classes[left]), list(classes[right])) for left, right in splits]

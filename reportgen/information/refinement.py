@@ -7,9 +7,8 @@ import numpy as np
 from reportgen.arrays import Array, renumbered
 from reportgen.information.additive import Additive, Design
 from reportgen.information.bases import SECONDS, indicators
-from reportgen.information.selection import ENTRY_LEVEL, MOST_TERMS, effective_rows
+from reportgen.information.selection import ENTRY_LEVEL, MOST_TERMS, ROWS_PER_TERM
 from reportgen.parallel import Workers
-from reportgen.problem.problem import Rows
 from reportgen.tables.variables import Values
 
 MOST_PROMOTED_LEVELS = 300
@@ -17,7 +16,11 @@ FINE_BINS, FINEST_BINS = 32, 256
 # Days of the week, months, hours of the day and of the week, and round amounts.
 PERIODS = (7, 12, 24, 168, 100)
 TAIL_ROWS = np.array([4, 8, 16, 32])
+# In dispersions. Checked on the extreme rows of tests/test_information.py.
 TAIL_EVIDENCE = 40
+# Numbers may be codes while no more of the rows than this are distinct. Both are checked on `codes_and_cycles`.
+MOST_DISTINCT = 0.6
+ROWS_PER_PROMOTED_LEVEL = 10
 
 
 def _partitions(values: Values, n_terms: int) -> Iterator[Array]:
@@ -27,7 +30,7 @@ def _partitions(values: Values, n_terms: int) -> Iterator[Array]:
         return
     if n_levels > 2 * FINE_BINS:
         yield values.bins(FINE_BINS)
-    if n_levels <= max(2 * FINE_BINS, 0.6 * n_rows):
+    if n_levels <= max(2 * FINE_BINS, MOST_DISTINCT * n_rows):
         yield values.codes + 1  # the numbers may be codes
     elif n_rows > 10 * FINEST_BINS:
         yield values.bins(FINEST_BINS)
@@ -42,7 +45,7 @@ def _partitions(values: Values, n_terms: int) -> Iterator[Array]:
 
 
 def with_finer_terms(
-    model: Additive, values: list[Values], rows: Rows, workers: Workers, categories_only: bool = False
+    model: Additive, values: list[Values], effective_rows: float, workers: Workers, categories_only: bool = False
 ) -> Additive:
     """Where there is room, each part gets a term. Otherwise the variable is treated as a category of many levels."""
     design, fits = model.design, model.fits()
@@ -59,18 +62,22 @@ def with_finer_terms(
         return max(found, key=lambda way: way[0] ** 2 / (way[0] + way[1].max() * unit), default=None)
 
     chosen = {v: best for v, best in enumerate(workers.map(best_partition, range(len(values)))) if best}
-    room = int(min(effective_rows(rows) / 5, 1.5 * MOST_TERMS)) - len(model.glms[0].terms)
-    bases, levels, core = list(design.bases), dict(design.levels), set(design.core)
+    room = int(min(effective_rows / ROWS_PER_TERM, 1.5 * MOST_TERMS)) - len(model.glms[0].terms)
+    bases, levels, adjusted = list(design.bases), dict(design.levels), set(design.adjusted)
     for variable in sorted(chosen, key=lambda v: -chosen[v][0]):
         bins = renumbered(chosen[variable][1])
-        if bins.max() <= min(room, len(rows) / 10, MOST_PROMOTED_LEVELS):
+        if bins.max() <= min(room, model.n_rows / ROWS_PER_PROMOTED_LEVEL, MOST_PROMOTED_LEVELS):
             bases[variable] = indicators(bins, after=bases[variable])
             room -= bins.max()
-            core.add(variable)
+            adjusted.add(variable)
             levels.pop(variable, None)
         elif bins.max() > FINE_BINS or not values[variable].ordered:  # the booster can follow a few steps by itself
             levels[variable] = bins
-    return Additive(Design(bases, levels, frozenset(core), design.products), model.outcomes, model) if chosen else model
+    return (
+        Additive(Design(bases, levels, frozenset(adjusted), design.products), model.outcomes, model)
+        if chosen
+        else model
+    )
 
 
 def tail_gain(model: Additive, values: Values) -> float:
@@ -80,4 +87,4 @@ def tail_gain(model: Additive, values: Values) -> float:
     place = values.ranks * values.counts.sum()
     bins = np.searchsorted(np.append(TAIL_ROWS, values.counts.sum() - TAIL_ROWS[::-1]), place)
     test = model.level_test(bins, model.fits())
-    return test.gain if test.gain > TAIL_EVIDENCE * test.unit else 0.0
+    return test.gain if test.gain > TAIL_EVIDENCE * test.dispersion else 0.0

@@ -11,15 +11,18 @@ from reportgen.arrays import Array, evenly_spaced, renumbered
 from reportgen.information.additive import Design
 from reportgen.problem.problem import Rows
 
+# Canonical R² that makes a relative, a twin of one, or a cover. Checked on `correlated`, `derived_columns` and
+# `common_factor`, as is how much R² a shorter list of predictors or a cover may give up.
 ONE_COLUMN, SEVERAL_COLUMNS = 0.25, 0.4
 TWIN = 0.8
 WORTH_NAMING = 0.15
+JOINT_SLACK, JOINT_SLACK_OF_REST, PRUNING_SLACK, COVER_SLACK = 0.03, 0.1, 0.01, 0.05
 MOST_ROWS = 12_000
 MOST_JOINT_TERMS = 2_500
 RIDGE = 1e-4
 
 
-class Kinship:
+class Associations:
     """Canonical R² between the variables' bases, less what chance would give."""
 
     def __init__(self, design: Design, rows: Rows) -> None:
@@ -111,7 +114,7 @@ class Kinship:
         if attainable <= SEVERAL_COLUMNS:
             return []
         self.directions[variable] = direction
-        enough = attainable - max(0.03, 0.1 * (1 - attainable))
+        enough = attainable - max(JOINT_SLACK, JOINT_SLACK_OF_REST * (1 - attainable))
         if max(self.r2[variable]) >= enough:
             return []
         coefficients = precision[:, block] @ directions[:, -1]
@@ -119,7 +122,7 @@ class Kinship:
         ranked = [int(other) for other in np.argsort(-weight)[:60] if other != variable and weight[other] > 0]
         size = next((k for k in range(1, len(ranked)) if self.explained(variable, direction, ranked[:k]) >= enough), 0)
         chosen = ranked[: size or len(ranked)]
-        enough = min(enough, self.explained(variable, direction, chosen) - 0.01)
+        enough = min(enough, self.explained(variable, direction, chosen) - PRUNING_SLACK)
         for other in reversed(chosen.copy()):
             if self.explained(variable, direction, [v for v in chosen if v != other]) >= enough:
                 chosen.remove(other)
@@ -159,12 +162,12 @@ class Kinship:
             return [among[0]]
         direction = direction[:width] / np.linalg.norm(direction[:width])
         attainable = self.explained(variable, direction, candidates)
-        if not self.widths[among[0]] and self.r2[variable, among[0]] >= attainable - 0.05:
+        if not self.widths[among[0]] and self.r2[variable, among[0]] >= attainable - COVER_SLACK:
             return [among[0]]
         if attainable < WORTH_NAMING:
             return []
         chosen: list[int] = []
-        while candidates and (not chosen or self.explained(variable, direction, chosen) < attainable - 0.05):
+        while candidates and (not chosen or self.explained(variable, direction, chosen) < attainable - COVER_SLACK):
             chosen.append(max(candidates, key=lambda v: round(self.explained(variable, direction, [*chosen, v]), 3)))
             candidates.remove(chosen[-1])
         return self.by_closeness(variable, chosen)

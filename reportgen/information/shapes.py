@@ -3,20 +3,25 @@
 import numpy as np
 
 from reportgen.arrays import Array, renumbered
+from reportgen.families.family import Standardised
 from reportgen.information.additive import Additive, Variables
-from reportgen.problem.problem import Rows
+from reportgen.options import FEWEST_ROWS_SHOWN
+from reportgen.problem.problem import Problem, Rows
 from reportgen.report.results import Bin, Pattern, Shape
 from reportgen.tables.variables import Values
 
-# No report shows anything about fewer rows than this.
-FEWEST_ROWS = 10
 MOST_BINS = 8
+# The z-score that makes a slope; and what makes a turn, in standard errors and as a part of the whole effect.
+# Checked on the six shapes of tests/test_information.py.
+SLOPE, TURN_IN_ERRORS, TURN_IN_RANGE = 2.5, 3.5, 0.25
 
 
-def shape(values: Values, model: Additive, without: Variables, rows: Rows, class_names: list[str]) -> Shape | None:
-    bins = _bins(values)
+def shape(
+    values: Values, model: Additive, without: Variables, rows: Rows, target: Standardised, problem: Problem
+) -> Shape | None:
+    bins, class_names = _bins(values), problem.class_names
     sizes = np.bincount(bins, rows.weight)
-    shown = [b for b, count in enumerate(np.bincount(bins)) if count >= FEWEST_ROWS]
+    shown = [b for b, count in enumerate(np.bincount(bins)) if count >= FEWEST_ROWS_SHOWN]
     if len(shown) < 2:
         return None
     averages, surprises = _surprises(model, without, rows, len(class_names))
@@ -68,7 +73,7 @@ def _surprises(model: Additive, without: Variables, rows: Rows, n_classes: int) 
     expected = np.ones_like(observed) * observed.any(axis=1, keepdims=True)
     for outcome, fit in zip(model.outcomes, fits, strict=True):
         assert outcome.sides is not None
-        yes = outcome.mean(fit.beta.astype(np.float32) @ model.glms[0].terms)
+        yes = outcome.loss.link.inverse(fit.beta.astype(np.float32) @ model.glms[0].terms)
         expected[outcome.sides[0]] *= 1 - yes
         expected[outcome.sides[1]] *= yes
     return np.average(observed, axis=1, weights=rows.weight), observed - expected
@@ -86,10 +91,10 @@ def _pattern(effect: Array, noise: Array, has_missing: bool) -> Pattern:
         return "missing"
     steps = np.linspace(-1, 1, len(curve))
     slope = steps @ curve / max(float(np.linalg.norm(steps * wobble)), 1e-150)
-    if abs(slope) < 2.5 and not _differ(curve, wobble):
+    if abs(slope) < SLOPE and not _differ(curve, wobble):
         return "joint"
     # A turn counts only if it is large beside both the noise and the whole effect.
-    least = max(3.5 * float(np.median(wobble)), 0.25 * float(np.ptp(curve)))
+    least = max(TURN_IN_ERRORS * float(np.median(wobble)), TURN_IN_RANGE * float(np.ptp(curve)))
 
     def fall(values: Array) -> float:
         return float((np.maximum.accumulate(values) - values).max())

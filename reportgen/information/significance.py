@@ -11,66 +11,70 @@ from reportgen.arrays import Array
 # A 95% interval that spends most of its 5% on the upper end, which is the one that clears a feature.
 LOWER_TAIL, UPPER_TAIL = 0.005, 0.045
 POWER = 0.8
+# The F test for few units is tried only below this p-value for independent rows; it keeps this part of its level and
+# of its units. Checked on `few_uneven_sites` and `rare_but_decisive`.
+STRIKING, F_TEST_PART, F_TEST_UNITS = 1e-4, 1 / 4, 1 / 2
 
 
 @dataclass(frozen=True)
 class Statistic:
-    """Without an effect, `value` has this `mean` and twice this `spread` as variance. It is read as a scaled χ²."""
+    """A fall in deviance, with its mean and variance where there is no effect."""
 
     value: float = 0.0
-    mean: float = 0.0
-    spread: float = 0.0
-    unit: float = 0.0  # what one full degree of freedom adds by chance, if rows are independent
-    terms: float = 0.0  # the degrees of freedom if rows were independent
-    units: float = 1e9  # how many equally informative units the spread rests on
+    null_mean: float = 0.0
+    null_variance: float = 0.0
+    dispersion: float = 0.0  # what one full degree of freedom adds by chance, if rows are independent
+    n_terms: float = 0.0  # the degrees of freedom if rows were independent
+    n_units: float = 1e9  # how many equally informative units the variance rests on
 
     def __add__(self, other: "Statistic") -> "Statistic":
         return Statistic(
             self.value + other.value,
-            self.mean + other.mean,
-            self.spread + other.spread,
-            max(self.unit, other.unit),
-            self.terms + other.terms,
-            min(self.units, other.units),
+            self.null_mean + other.null_mean,
+            self.null_variance + other.null_variance,
+            max(self.dispersion, other.dispersion),
+            self.n_terms + other.n_terms,
+            min(self.n_units, other.n_units),
         )
 
     @property
     def empty(self) -> bool:
-        return self.mean <= 1e-12 or self.spread <= 1e-24
+        return self.null_mean <= 1e-12 or self.null_variance <= 2e-24
 
     @property
     def scale(self) -> float:
-        return self.spread / self.mean
+        """Satterthwaite (1946): the statistic is about scale × χ²(degrees)."""
+        return self.null_variance / (2 * self.null_mean)
 
     @property
     def degrees(self) -> float:
-        return self.mean**2 / self.spread
+        return 2 * self.null_mean**2 / self.null_variance
 
     @property
     def gain(self) -> float:
-        return self.value - self.mean
+        return self.value - self.null_mean
 
     @property
     def p_value(self) -> float:
         if self.empty:
             return 1.0
         # Next to an exact copy there is almost nothing left to test, and rounding must not pass for an effect.
-        return float(special.chdtrc(max(self.degrees, 1), max(self.value, 0) / max(self.scale, self.unit)))
+        return float(special.chdtrc(max(self.degrees, 1), max(self.value, 0) / max(self.scale, self.dispersion)))
 
     @property
-    def is_striking(self) -> bool:
-        """Whether the value would be significant if rows were independent."""
-        return not self.empty and special.chdtrc(max(self.terms, 1), max(self.value, 0) / self.unit) < 1e-4
+    def significant_if_independent(self) -> bool:
+        return not self.empty and special.chdtrc(max(self.n_terms, 1), max(self.value, 0) / self.dispersion) < STRIKING
 
-    def doubted(self) -> "Statistic":
+    def as_f_test(self) -> "Statistic":
         """Shrunk to the value that a χ² test finds as surprising as an F test, on so few units, finds this one."""
         if self.empty:
             return self
-        degrees, scale, free = max(self.degrees, 1), max(self.scale, self.unit), self.units / 2 - 1
-        p_value = min(4 * special.fdtrc(degrees, free, self.value / scale / degrees), 1) if free > 0 else 1
+        degrees, scale, free = max(self.degrees, 1), max(self.scale, self.dispersion), self.n_units * F_TEST_UNITS - 1
+        p_value = min(special.fdtrc(degrees, free, self.value / scale / degrees) / F_TEST_PART, 1) if free > 0 else 1
         return replace(self, value=float(special.chdtri(degrees, max(p_value, 1e-300))) * scale)
 
     def bounds(self) -> tuple[float, float]:
+        """Of the true gain, by inverting the non-central χ² distribution."""
         if self.empty:
             return 0.0, max(self.value, 0.0)
         observed = max(self.value / self.scale, 0)
@@ -117,7 +121,7 @@ def level_test(bins: Array, residual: Array, variance: Array, units: Array) -> S
     pairs = 1 - 1 / n_cells[shared]
     spread = max(float((own**2 - fourth).sum()) + between_levels, dispersion**2 * float(pairs.sum()))
     value = float((np.bincount(bins, scores)[shared] ** 2).sum())
-    return Statistic(value, float(own.sum()), spread, dispersion)
+    return Statistic(value, float(own.sum()), 2 * spread, dispersion)
 
 
 def _between_levels(cells: sparse.csr_array) -> float:

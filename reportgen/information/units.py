@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from reportgen.arrays import Array, renumbered
+from reportgen.evidence import Units
 from reportgen.information import dependence
 from reportgen.information.additive import Additive
-from reportgen.information.dependence import Units
 from reportgen.problem.problem import Problem
 from reportgen.tables.variables import Values, Variable, kind_of, read_values
 

@@ -2,29 +2,17 @@
 
 import inspect
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from scipy import special
 from sklearn.base import clone
 
 from reportgen.arrays import Array, dense
 from reportgen.errors import Unavailable
+from reportgen.families.links import InverseLink
 
 KNOWN_LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
-Link = Callable[[Array], Array]
-
-
-def identity(raw: Array) -> Array:
-    return raw
-
-
-def to_probability(raw: Array) -> Array:
-    if raw.shape[-1] > 1:
-        return np.asarray(special.softmax(raw, axis=-1))
-    return np.asarray(1 / (1 + np.exp(-np.maximum(raw, -700))))
 
 
 @dataclass(frozen=True)
@@ -60,7 +48,7 @@ class Ensemble:
     """Predicts `link(sum of the trees / divisor + a constant)`."""
 
     trees: list[Tree]
-    link: Link
+    link: InverseLink
     divisor: float = 1.0
     has_offset: bool = True
 
@@ -73,6 +61,12 @@ class Attribution:
     base: Array
     prediction: Array
     trees: int | None = None
+
+    @property
+    def adds_up(self) -> bool:
+        """To within what single precision loses."""
+        error = np.abs(self.values.sum(axis=1) + self.base - self.prediction).max()
+        return bool(error <= 1e-3 * self.prediction.std() + 1e-5 * np.abs(self.prediction).max())
 
 
 class Adapter:
@@ -142,7 +136,7 @@ class Adapter:
         """The numbers that the trees compare with their thresholds."""
         return dense(X).astype(float)
 
-    def linear(self) -> tuple[Array, Link] | None:
+    def linear(self) -> tuple[Array, InverseLink] | None:
         """Coefficients as (columns, outputs), and the link."""
         return None
 

@@ -9,23 +9,21 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
+from reportgen.families.links import InverseLink, identity, to_probability
 from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,
     Ensemble,
     Expected,
-    Link,
     Tree,
     as_columns,
     category_codes,
     from_contributions,
-    identity,
     predicts_its_own_way,
-    to_probability,
 )
 
-LINKS: dict[str, Link] = {
+LINKS: dict[str, InverseLink] = {
     "binary": to_probability,
     "cross_entropy": to_probability,
     "multiclass": to_probability,

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor
 
 from reportgen.arrays import Array
+from reportgen.families import Family, LogLoss, SquaredError
 from reportgen.models.adapter import Adapter, as_columns
 from reportgen.models.libraries import adapt
 from reportgen.models.structure import peel
@@ -28,9 +29,14 @@ class Model:
     names: tuple[Any, ...] | None  # the model's own names for the columns; None if it takes a bare array
     takes_sparse: bool = False
 
+    inside_target: bool = False  # stand for the regressor within a transformed target
+
     @cached_property
     def _parts(self) -> tuple[list[Any], Adapter]:
         steps, final = peel(self.estimator)
+        if self.inside_target and isinstance(final, TransformedTargetRegressor):
+            inner_steps, final = peel(final.regressor_)
+            steps = steps + inner_steps
         return steps, adapt(final)
 
     @property
@@ -44,12 +50,17 @@ class Model:
     @cached_property
     def explainable(self) -> "Model":
         """The model whose own importances and SHAP values stand for this one's."""
-        if not isinstance(self.final.estimator, TransformedTargetRegressor):
-            return self
-        steps, final = peel(self.final.estimator.regressor_)
-        inner = replace(self)
-        inner.__dict__["_parts"] = (self.steps + steps, adapt(final))
-        return inner
+        return (
+            replace(self, inside_target=True) if isinstance(self.final.estimator, TransformedTargetRegressor) else self
+        )
+
+    @property
+    def family(self) -> Family:
+        return SquaredError() if self.classes is None else LogLoss(len(self.classes))
+
+    @property
+    def familiar_scores(self) -> list[str]:
+        return self.family.familiar_scores(has_ranks=self.response != "label")
 
     @property
     def cutoff(self) -> float:

@@ -13,7 +13,7 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 
 from reportgen.arrays import Array
-from reportgen.errors import Unavailable
+from reportgen.errors import calling
 from reportgen.models.adapter import Adapter, reseeded
 from reportgen.models.libraries import adapt
 from reportgen.models.model import Model
@@ -41,7 +41,8 @@ class Preparation:
     def fit_transform(self, X: pd.DataFrame, y: Array, narrow: bool) -> Any:
         table, probes = self._split(X)
         for step in self.steps:
-            table = step.fit_transform(table, y)
+            with calling(step, "fit_transform", "refit_failed"):
+                table = step.fit_transform(table, y)
         if narrow and self.blanks:
             varying = _varying(table)
             self.kept = np.flatnonzero(varying) if varying.any() else None
@@ -80,19 +81,16 @@ def refit(
     changes: dict[str, Any] | None = None,
 ) -> Model:
     """A copy trained on these rows. The last `n_probes` columns of X go straight to the final estimator."""
-    try:
+    with calling(model.final.estimator, "get_params", "refit_failed"):
         steps, adapter, fresh = _recipe(model, seed, most_trees)
         if changes:
             fresh.set_params(**changes)
-        blanks = {name: X[name].dropna().array[:1] if X[name].notna().any() else X[name].array[:1] for name in without}
-        preparation = Preparation(steps, model, blanks, n_probes)
-        labels = y if model.classes is None else model.classes[y]
+    blanks = {name: X[name].dropna().array[:1] if X[name].notna().any() else X[name].array[:1] for name in without}
+    preparation = Preparation(steps, model, blanks, n_probes)
+    labels = y if model.classes is None else model.classes[y]
+    with calling(fresh, "fit", "refit_failed"):
         table = preparation.fit_transform(X, labels, narrow=not adapter.binds_columns())
         fitted = adapter.fit(fresh, table, labels, weight)
-    except Unavailable:
-        raise
-    except Exception as error:
-        raise Unavailable("refit_failed") from error
     whole = Pipeline([("prepare", preparation), ("final", fitted)])
     return replace(model, estimator=whole, names=tuple(X.columns), takes_sparse=False)
 

@@ -10,17 +10,15 @@ from sklearn.base import is_regressor
 from sklearn.tree import BaseDecisionTree
 
 from reportgen.arrays import Array, dense, take_rows
+from reportgen.families.links import InverseLink, identity, to_probability
 from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,
     Ensemble,
     Expected,
-    Link,
     Tree,
     as_columns,
-    identity,
-    to_probability,
 )
 
 FORESTS = (
@@ -84,7 +82,7 @@ class ScikitLearn(Adapter):
     def _inverse_link(self, prediction: Array) -> Array:
         return np.log(prediction) if self._log_link() else prediction
 
-    def _link(self) -> Link:
+    def _link(self) -> InverseLink:
         if self.classes() is not None:
             return to_probability if self.offers("predict_proba") else identity
         return np.exp if self._log_link() else identity
@@ -113,7 +111,7 @@ class ScikitLearn(Adapter):
             return matrix
         return matrix[:, np.argsort(np.argsort(~self.estimator.is_categorical_, kind="stable"))]
 
-    def linear(self) -> tuple[Array, Link] | None:
+    def linear(self) -> tuple[Array, InverseLink] | None:
         if not hasattr(self.estimator, "coef_"):
             return None
         coefficients = np.atleast_2d(dense(self.estimator.coef_)).T

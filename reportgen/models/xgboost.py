@@ -10,22 +10,20 @@ from scipy import sparse
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
+from reportgen.families.links import InverseLink, identity, to_probability
 from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,
     Ensemble,
     Expected,
-    Link,
     Tree,
     as_columns,
     category_codes,
     from_contributions,
-    identity,
-    to_probability,
 )
 
-LINKS: dict[str, Link] = {
+LINKS: dict[str, InverseLink] = {
     "binary:logistic": to_probability,
     "reg:logistic": to_probability,
     "multi:softprob": to_probability,

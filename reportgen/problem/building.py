@@ -17,6 +17,10 @@ from reportgen.tables.variables import as_numbers, find_variables, kind_of
 
 MOST_UNUSED_COLUMNS = 30
 INSPECTED_ROWS = 5_000
+# Repeats count from this rate where a fine column rules chance out; else from so many times the rate within training,
+# plus this much. With under that part of a class left, DATA is no held-out set. Checked in tests/test_checks.py.
+RARE_REPEATS, TIMES_CHANCE, OVER_CHANCE, LEAST_LEFT = 0.005, 1.5, 0.1, 0.2
+FINE_COLUMN = 0.4  # of the distinct rows
 CANNOT_CROSS_FIT = (
     "DATA may be what this model was trained on, and the model cannot be retrained to find out. "
     "Give its training rows with --train, or use --held-out if it has not seen DATA "
@@ -30,9 +34,6 @@ def build_rows(matched: Matched, tables: Sequence[Given]) -> tuple[Rows, Array]:
     units = _entities(tables) if _has(tables, "entity") else np.arange(len(matched.y))
     time = _times(tables) if _has(tables, "time") else None
     no_target = np.isnan(matched.y)
-    for code, left_out in {"no_target": no_target, "no_weight": ~no_target & (weight == 0)}.items():
-        if left_out.any():
-            matched.notes.append(Note(code=code, facts={"rows": int(left_out.sum())}))
     kept = np.flatnonzero(~no_target & (weight > 0))
     y = np.nan_to_num(matched.y).astype(np.intp) if matched.class_names else matched.y
     rows = Rows(matched.X, y, weight, units, time)
@@ -42,6 +43,9 @@ def build_rows(matched: Matched, tables: Sequence[Given]) -> tuple[Rows, Array]:
 def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, settings: Settings) -> Problem:
     data = tables[-1]
     rows, kept = build_rows(matched, tables)
+    no_target = int(np.isnan(matched.y).sum())
+    counts = {"no_target": no_target, "no_weight": len(matched.y) - no_target - len(kept)}
+    left_out = [Note(code=code, facts={"rows": count}) for code, count in counts.items() if count]
     n_training = int((kept < len(matched.y) - len(data.cells.table.frame)).sum())
     unseen: Unseen = "train" if len(tables) > 1 else "held_out" if held_out else "cross_fit"
     _check_enough(rows, n_training, unseen, data.cells.table.source)
@@ -49,7 +53,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
     if repeated.any():
         held = rows.strata[n_training:]
         left = np.bincount(held, ~repeated[n_training:])
-        if left.sum() < MIN_HELD_OUT_ROWS or ((left < 0.2 * np.bincount(held)) & (np.bincount(held) >= 5)).any():
+        if left.sum() < MIN_HELD_OUT_ROWS or ((left < LEAST_LEFT * np.bincount(held)) & (np.bincount(held) >= 5)).any():
             unseen, n_training = "cross_fit", 0
         rows, kept = rows.take(np.flatnonzero(~repeated)), kept[~repeated]
     if unseen == "cross_fit":
@@ -75,7 +79,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         entity=data.roles["entity"][1] if "entity" in data.roles else None,
         time=data.roles["time"][1] if "time" in data.roles else None,
         settings=settings,
-        notes=matched.notes + blocks,
+        notes=[*matched.notes, *left_out, *blocks],
         unused=_unused(matched, tables, kept),
         n_repeated=int(repeated.sum()),
     )
@@ -162,9 +166,13 @@ def _repeated_rows(rows: Rows, n_training: int) -> Array:
         values = as_numbers(column).astype(np.float32) if column.dtype.kind in "fiub" else column.astype(str)
         keys = keys * np.uint64(1_000_003) ^ pd.util.hash_pandas_object(pd.Series(values), index=False).to_numpy()
         finest = max(finest, pd.Series(values[:INSPECTED_ROWS]).nunique())
-    has_fine_column = finest > max(min(100, len(rows) / 2), 0.4 * len(np.unique(keys[:INSPECTED_ROWS])))
+    has_fine_column = finest > max(min(100, len(rows) / 2), FINE_COLUMN * len(np.unique(keys[:INSPECTED_ROWS])))
     repeated = pd.Series(keys).isin(keys[:n_training]).to_numpy() & (np.arange(len(rows)) >= n_training)
     rate = repeated[n_training:].mean()
     by_chance = pd.Series(keys[:n_training]).duplicated(keep=False).mean()
-    beyond_chance = rate >= 0.005 if has_fine_column and rows.X.shape[1] > 2 else rate > 1.5 * by_chance + 0.1
+    beyond_chance = (
+        rate >= RARE_REPEATS
+        if has_fine_column and rows.X.shape[1] > 2
+        else rate > TIMES_CHANCE * by_chance + OVER_CHANCE
+    )
     return np.asarray(repeated & beyond_chance)

@@ -10,7 +10,7 @@ import pandas as pd
 from reportgen.errors import InputError, listed
 from reportgen.models.adapter import Expected
 from reportgen.models.libraries import adapt
-from reportgen.models.structure import members, peel
+from reportgen.models.structure import expectations, members, peel
 from reportgen.report.results import Note
 from reportgen.tables.cells import Cells
 from reportgen.tables.levels import NEW_LEVEL, level_positions, restore_levels
@@ -31,6 +31,15 @@ def signature(estimator: Any) -> Signature:
     if first.names() is None and not steps and (inner := members(final)):
         return signature(inner[0])
     return Signature(first.names(), first.width())
+
+
+def with_plain_numbers(table: Table, estimator: Any) -> Cells:
+    """Lets go of the text of the columns that the model takes as numbers, before any copy of them is made."""
+    names = signature(estimator).names
+    if not table.is_text or names is None:
+        return Cells(table)
+    wanted = zip(map(table.find, names), expectations(estimator, len(names)), strict=True)
+    return Cells(table).with_plain_numbers(name for name, want in wanted if name and want.kind == "number")
 
 
 def match_columns(table: Table, wanted: Signature, reserved: Sequence[str], notes: list[Note]) -> list[str]:
@@ -113,7 +122,7 @@ def convert(cells: Cells, name: str, want: Expected, content: str, notes: list[N
         return restored
     if want.kind == "number":
         holds_words = pd.api.types.infer_dtype(column.head(1000)) in ("string", "mixed", "mixed-integer")
-        return cells.numbers_for_good(name) if is_text or holds_words else column
+        return cells.numbers(name) if is_text or holds_words else column
     if not is_text:
         return column
     if want.kind != "unknown":

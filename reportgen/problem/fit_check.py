@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
-from reportgen.errors import InputError, first_line
+from reportgen.errors import InputError, first_line, is_our_bug
 from reportgen.models.model import Model
 from reportgen.report.results import Note
 
@@ -37,6 +37,8 @@ def explained_failure(model: Model, X: pd.DataFrame, locate: Locate, notes: list
     except InputError:
         raise
     except Exception as error:
+        if is_our_bug(error):
+            raise
         new_levels = [note.columns[0] for note in notes if note.code == "new_levels"]
         if new_levels and "unknown categor" in str(error).lower():
             raise InputError(

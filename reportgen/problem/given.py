@@ -24,7 +24,7 @@ class Given:
     @classmethod
     def of(cls, X: Any, source: str, **roles: Any) -> "Given":
         """Each role is the name of a column, or its values."""
-        cells = Cells(X if isinstance(X, Table) else from_memory(X, source))
+        cells = X if isinstance(X, Cells) else Cells(from_memory(X, source))
         found = {role: _role(cells, role, value) for role, value in roles.items() if value is not None}
         return cls(cells, found, sparse.issparse(X))
 

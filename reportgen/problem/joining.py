@@ -33,7 +33,7 @@ def join_features(
     restored = [name for name, want in zip(shown, expected, strict=True) if want.levels]
     if restored and data.table.is_text:
         notes.append(Note(code="levels_restored", columns=restored))
-    read_as = {name: data.converted.get(own) for name, own in zip(shown, own_names[-1], strict=True)}
+    read_as = {name: data.notation(own) for name, own in zip(shown, own_names[-1], strict=True)}
     for kind in dict.fromkeys(filter(None, read_as.values())):
         alike = [name for name in shown if read_as[name] == kind]
         notes.append(Note(code="converted", columns=alike, facts={"kind": kind}))
@@ -44,7 +44,11 @@ def _converted(
     cells: Cells, names: list[str], expected: list[Expected], contents: list[str], notes: list[Note]
 ) -> pd.DataFrame:
     table = cells.table
-    if all(dtype.kind in "fiub" for dtype in table.frame.dtypes) and not any(want.levels for want in expected):
+    if (
+        not table.is_text
+        and all(dtype.kind in "fiub" for dtype in table.frame.dtypes)
+        and not any(want.levels for want in expected)
+    ):
         return table.frame[names]
     wanted = zip(names, expected, contents, strict=True)
     frame = pd.DataFrame({column[0]: columns.convert(cells, *column, notes) for column in wanted}, copy=False)

@@ -1,5 +1,6 @@
 """From a model and tables as given to features and a target that are known to fit the model."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -17,6 +18,8 @@ from reportgen.problem import columns, fit_check, target
 from reportgen.problem.given import Given
 from reportgen.problem.joining import join_features, rows_with_new_levels
 from reportgen.report.results import Kind, Note
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -102,9 +105,11 @@ def match(
                 model = replace(model, names=None)
             else:
                 raise
+            log.debug("The model refused the table, and gets it in another form.", exc_info=True)
             try:
                 model, outputs = _tried(model, take_rows(X, rows), targets)
             except Exception:
+                log.debug("The model refused that form too.", exc_info=True)
                 raise error from None
     fit_check.check_outputs(model, outputs, len(rows))
     y, class_names = target.read_target(model, targets, class_order, notes)

@@ -1,5 +1,6 @@
 """The validated problem that every stage works on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array, renumbered, take_rows
+from reportgen.evidence import Block
 from reportgen.models.model import Model
 from reportgen.options import Settings
-from reportgen.report.results import Note, Task, Unseen
+from reportgen.report.results import Note, Unseen
 from reportgen.sampling import balanced_sample
 from reportgen.tables.variables import Variable
 
@@ -62,8 +64,13 @@ class Problem:
     n_repeated: int = 0  # held-out rows that were set aside because training has them too
 
     @property
-    def task(self) -> Task:
-        return "regression" if not self.class_names else "binary" if len(self.class_names) == 2 else "multiclass"
+    def scoring(self) -> str:
+        """The score that the charts show."""
+        return self.settings.scoring or self.model.family.name
+
+    @property
+    def scores(self) -> list[str]:
+        return list(dict.fromkeys([self.model.family.name, self.scoring, *self.model.familiar_scores]))
 
     @property
     def training_positions(self) -> Array:
@@ -74,5 +81,12 @@ class Problem:
         return np.arange(self.n_training, len(self.rows))
 
     @cached_property
-    def columns_of(self) -> dict[str, tuple[str, ...]]:
-        return {variable.name: variable.columns for variable in self.variables}
+    def position_of(self) -> dict[str, int]:
+        return {variable.name: position for position, variable in enumerate(self.variables)}
+
+    def columns(self, names: Iterable[str]) -> list[str]:
+        return [column for name in names for column in self.variables[self.position_of[name]].columns]
+
+    def blocks(self, groups: Iterable[Block] = ()) -> dict[Block, list[str]]:
+        """The columns of each variable, and then of each of these groups."""
+        return {block: self.columns(block) for block in (*((name,) for name in self.position_of), *groups)}

@@ -1,5 +1,6 @@
 """Which input column each prepared column comes from, found by experiment so that any transformer will do."""
 
+import logging
 from itertools import combinations, count, islice
 from math import comb
 from typing import Any
@@ -41,6 +42,7 @@ def trace(model: Model, X: pd.DataFrame, prepared: Any) -> Array | None:
         sources = [[rows, *(shifted if trial in trials else rows for trial in range(n_trials))] for trials in trials_of]
         results = _comparable(model.prepare(gathered(X, np.array(sources).reshape(X.shape[1], -1))))
     except Exception:  # a step may refuse mixed-up rows, or give something that is no table
+        logging.getLogger(__name__).debug("The prepared columns cannot be traced.", exc_info=True)
         return None
     parts = [results[start : start + len(rows)] for start in range(0, results.shape[0], len(rows))]
     changed = np.array([np.ravel((part != parts[0]).sum(axis=0)) > 0 for part in parts[1:]])

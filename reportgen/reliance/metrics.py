@@ -8,8 +8,9 @@ import numpy as np
 from numba import njit
 
 from reportgen.arrays import Array
-from reportgen.losses import BLEND, class_rates, true_class_probability
-from reportgen.models.adapter import to_probability
+from reportgen.families import Family
+from reportgen.families.binomial import true_class_probability
+from reportgen.families.links import to_probability
 
 
 @dataclass(frozen=True)
@@ -18,20 +19,22 @@ class Truth:
 
     y: Array
     weight: Array
-    n_classes: int
+    family: Family
     cutoff: float = 0.5
     calibration: tuple[float, float] | None = None  # slope and offset, for outputs that are not probabilities
 
+    @property
+    def n_classes(self) -> int:
+        return self.family.n_classes
+
     @cached_property
     def rates(self) -> Array:
-        return class_rates(self.y, self.weight, self.n_classes)
+        """Of the classes; for a value, its mean."""
+        return self.family.average(self.y, self.weight)
 
     @cached_property
     def constant(self) -> Array:
-        """The best output that ignores the features."""
-        if not self.n_classes:
-            return np.array([np.average(self.y, weights=self.weight)])
-        return self.rates[1:] if self.n_classes == 2 else self.rates
+        return self.family.constant(self.y, self.weight)
 
     def probabilities(self, outputs: Array) -> Array:
         return (
@@ -45,9 +48,8 @@ class Truth:
 Terms = Callable[[Truth, Array], Array]
 
 
-def blended_log_likelihood(truth: Truth, outputs: Array) -> Array:
-    chance = true_class_probability(truth.probabilities(outputs), truth.y)
-    return np.asarray(np.log((1 - BLEND) * chance + BLEND * truth.rates[truth.y]))
+def negative_loss(truth: Truth, outputs: Array) -> Array:
+    return -truth.family.loss(truth.y, truth.probabilities(outputs), truth.rates)
 
 
 def _log_likelihood(truth: Truth, outputs: Array) -> Array:
@@ -66,7 +68,7 @@ def _squared_error(truth: Truth, outputs: Array) -> Array:
 
 def _r2(truth: Truth, outputs: Array) -> Array:
     return np.asarray(
-        1 + _squared_error(truth, outputs) / (np.average((truth.y - truth.constant) ** 2, weights=truth.weight) or 1)
+        1 + _squared_error(truth, outputs) / (np.average((truth.y - truth.rates) ** 2, weights=truth.weight) or 1)
     )
 
 
@@ -147,7 +149,6 @@ def _averaged(name: str, average: str, hits: Array, actual: Array, predicted: Ar
     return np.asarray(np.average(by_class, axis=1, weights=weights))
 
 
-SMOOTH_LOSSES: dict[str, Terms] = {"log_loss": blended_log_likelihood, "squared_error": _squared_error}
 VALUE_SCORES: dict[str, Terms] = {
     "r2": _r2,
     "neg_mean_squared_error": _squared_error,
@@ -178,4 +179,4 @@ def terms_for(name: str, truth: Truth) -> Terms | None:
         known = known | BINARY_SCORES
     if truth.n_classes and truth.calibration is None:
         known = known | PROBABILITY_SCORES
-    return (SMOOTH_LOSSES | known).get(name)
+    return negative_loss if name == truth.family.name else known.get(name)

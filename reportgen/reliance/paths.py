@@ -2,19 +2,17 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from reportgen.arrays import Array, take_rows
-from reportgen.models.adapter import Adapter, Link
+from reportgen.families.links import InverseLink
+from reportgen.models.adapter import Adapter, predicts_its_own_way
 from reportgen.models.model import Model
 from reportgen.parallel import Workers
-from reportgen.reliance.lineage import trace
 from reportgen.reliance.rounds import Path, Round
 from reportgen.reliance.tree_path import TreePath
 
@@ -64,7 +62,7 @@ class BatchPath:
 class LinearPath:
     """A shuffle only swaps one part of a sum."""
 
-    def __init__(self, final: Adapter, coefficients: Array, link: Link, prepared: Any) -> None:
+    def __init__(self, final: Adapter, coefficients: Array, link: InverseLink, prepared: Any) -> None:
         self.coefficients, self.link = coefficients, link
         self.matrix = prepared.tocsc() if sparse.issparse(prepared) else np.asarray(prepared, dtype=float)
         self.raw = np.asarray(self.matrix @ coefficients) + final.estimator.intercept_
@@ -80,21 +78,12 @@ class LinearPath:
         return self.link(raw)
 
 
-def shortcuts(model: Model, X: pd.DataFrame) -> Iterator[tuple[Path, Array]]:
-    """Each shortcut that may apply, with the input behind each of its columns. The caller has to verify it."""
-    prepared = model.prepare(X.copy() if model.steps else X)
-    owners = trace(model, X, prepared)
-    if owners is None:
-        return
-    if model.response != "label":
-        path: Path | None = None
-        # An adapter reads a library's insides; whatever it cannot read is left to the next path.
-        with suppress(Exception):
-            if linear := model.final.linear():
-                path = LinearPath(model.final, *linear, prepared)
-            elif np.prod(prepared.shape) <= MOST_DENSE_CELLS and (ensemble := model.final.ensemble()):
-                path = TreePath(model.final, ensemble, prepared)
-        if path:
-            yield path, owners
-    if model.steps:
-        yield BatchPath(model.finish, prepared), owners
+def fast_path(model: Model, prepared: Any) -> Path | None:
+    """A path that goes around the model's own `predict`, if it has one. The caller has to verify it."""
+    if model.response == "label" or predicts_its_own_way(model.final.estimator):
+        return None
+    if linear := model.final.linear():
+        return LinearPath(model.final, *linear, prepared)
+    if np.prod(prepared.shape) <= MOST_DENSE_CELLS and (ensemble := model.final.ensemble()):
+        return TreePath(model.final, ensemble, prepared)
+    return None

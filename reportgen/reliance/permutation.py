@@ -1,27 +1,33 @@
 """Permutation importance of blocks of columns. A single feature is a block of one."""
 
+import logging
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array
+from reportgen.errors import Unavailable
 from reportgen.models.model import Model
 from reportgen.parallel import Workers
 from reportgen.problem.fit_check import check_outputs, explained_failure
 from reportgen.problem.problem import Rows
-from reportgen.reliance.lineage import gathered
-from reportgen.reliance.paths import BatchPath, shortcuts
+from reportgen.reliance.lineage import gathered, trace
+from reportgen.reliance.paths import BatchPath, fast_path
 from reportgen.reliance.rounds import Path
-from reportgen.reliance.scoring import Estimate, Scorer
+from reportgen.reliance.scoring import Scorer
 from reportgen.sampling import stream
+from reportgen.uncertainty import Estimate
 
 CHECKED_ROWS = 600
 # Past this, starting worker processes pays: Python code in a model's `predict` keeps threads waiting.
 SECONDS_FOR_PROCESSES = 4.0
+SLOW_PATH = "Shuffling took the slow way"
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Permuted:
     scorer: Scorer
     blocks: list[Shuffled]
     path: str
+    shortcut_failure: Unavailable | None = None
 
 
 def draw_donors(weight: Array, repeats: int, seed: int) -> Array:
@@ -83,17 +90,36 @@ def permute(
         assert scorer is not None
         return Permuted(scorer, found, type(path).__name__)
 
-    for path, owners in shortcuts(model, rows.X) if use_shortcuts else ():
-        # Whatever is wrong with the model or the scorer comes up again on the general path, and is reported there.
-        with suppress(Exception):
-            found = along(path, [np.flatnonzero(np.isin(owners, columns)) for columns in inputs])
-            if _agrees_with_model(model, rows, inputs, donors[0], found):
-                return found
-    return along(BatchPath(partial(_predicted, model), rows.X), inputs)
+    failure = None
+    with explained_failure(model, rows.X, _by_name, []):
+        prepared = model.prepare(rows.X.copy() if model.steps else rows.X) if use_shortcuts else None
+    if use_shortcuts and (owners := trace(model, rows.X, prepared)) is not None:
+        prepared_columns = [np.flatnonzero(np.isin(owners, columns)) for columns in inputs]
+        for make in (fast_path, _after_preparation):
+            # A shortcut reads a library's insides. The general path gives the same answer, or names what is wrong.
+            try:
+                if path := make(model, prepared):
+                    found = along(path, prepared_columns)
+                    if _agrees_with_model(model, rows, inputs, donors[0], found):
+                        return replace(found, shortcut_failure=failure)
+                    failure = Unavailable("shortcut", f"{found.path} did not predict as {model.final.title} does")
+            except Exception as error:
+                failure = Unavailable.because("shortcut", error, f"the shortcut for {model.final.title}")
+            if failure:
+                log.debug("%s %s", failure.cause, failure.trace)
+    return replace(along(BatchPath(partial(_predicted, model), rows.X), inputs), shortcut_failure=failure)
+
+
+def _after_preparation(model: Model, prepared: Any) -> Path | None:
+    return BatchPath(model.finish, prepared) if model.steps else None
+
+
+def _by_name(row: int, name: str) -> str:
+    return f"Column {name!r}"
 
 
 def _predicted(model: Model, X: pd.DataFrame) -> Array:
-    with explained_failure(model, X, lambda _, name: f"Column {name!r}", []):
+    with explained_failure(model, X, _by_name, []):
         outputs = model.predict(X)
     check_outputs(model, outputs, len(X))
     return outputs

@@ -1,35 +1,66 @@
 """Refits of the user's model on one split, with all columns and without some."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.errors import InputError, Unavailable
+from reportgen.errors import Unavailable, calling
 from reportgen.models.model import Model
+from reportgen.parallel import Workers
 from reportgen.problem.problem import Problem, Rows
-from reportgen.reliance.scoring import Estimate
+from reportgen.reliance.scoring import Scorer
 from reportgen.reliance.splits import Split, scored_rows, thinned, train_copy
+from reportgen.uncertainty import Estimate
+
+Job = Callable[[Problem], Any]
+# How far a copy's mean probability may be from the model's: this part of the rate, plus so many standard errors.
+# Checked on the class weights of tests/test_model_files.py.
+RATE_TOLERANCE, RATE_ERRORS = 0.1, 0.5
 
 
 @dataclass(frozen=True)
-class Refitted:
+class Copy:
+    """How a retrained copy does on the split's test rows."""
+
+    outputs: Array
     scores: dict[str, float]
-    lost: Estimate  # in the smooth loss, against a refit with more columns
 
 
-def outputs_without(problem: Problem, split: Split, variables: Collection[int]) -> Array:
-    """What a copy trained without these variables predicts for the split's test rows."""
+class RefitScorer:
+    """Sets copies against one with more columns."""
+
+    def __init__(self, problem: Problem, split: Split, fuller: Copy) -> None:
+        self.loss = problem.model.family.name
+        self.scorer = Scorer(problem.model, scored_rows(problem, split.test), fuller.outputs, [self.loss])
+
+    def extra_loss(self, reduced: Copy) -> Estimate:
+        return self.scorer.falls(reduced.outputs[None])[self.loss]
+
+
+def refit_job(split: Split, without: Collection[str]) -> Job:
+    return partial(_copy_without, split=split, without=without)
+
+
+def _copy_without(problem: Problem, split: Split, without: Collection[str]) -> Copy:
     work = problem.settings.work
     train, test = problem.rows.take(thinned(problem, split.train, work.refit_rows)), scored_rows(problem, split.test)
-    columns = [name for position in sorted(variables) for name in problem.variables[position].columns]
-    outputs = train_copy(problem, train, problem.settings.seed, work.refit_trees, without=columns).predict(test.X)
-    if not np.isfinite(outputs).all():
-        raise Unavailable("refit_failed")
-    if not variables:
+    columns = problem.columns(sorted(without, key=problem.position_of.__getitem__))
+    copy = train_copy(problem, train, problem.settings.seed, work.refit_trees, without=columns)
+    outputs = predictions(copy, test)
+    if not without:
         check_resembles(problem.model, test, outputs)
+    return Copy(outputs, Scorer(problem.model, test, outputs, problem.scores).scores())
+
+
+def predictions(copy: Model, rows: Rows) -> Array:
+    with calling(copy.final.estimator, "predict", "refit_failed"):
+        outputs = copy.predict(rows.X)
+    if not np.isfinite(outputs).all():
+        raise Unavailable("refit_failed", f"NaN or infinity from {copy.final.title}.predict")
     return outputs
 
 
@@ -38,20 +69,18 @@ def check_resembles(model: Model, rows: Rows, outputs: Array) -> None:
     if model.final.remembers_settings or model.classes is None:
         return
     ours, theirs = (np.average(table, axis=0, weights=rows.weight) for table in (outputs, model.predict(rows.X)))
-    if np.any(
-        np.abs(ours - theirs) > 0.1 * np.minimum(theirs, 1 - theirs) + 0.5 / np.sqrt(len(rows)) * np.sqrt(theirs)
-    ):
+    allowed = RATE_TOLERANCE * np.minimum(theirs, 1 - theirs) + RATE_ERRORS * np.sqrt(theirs / len(rows))
+    if np.any(np.abs(ours - theirs) > allowed):
         raise Unavailable("settings_not_saved")
 
 
-def attempt(problem: Problem, job: tuple[Callable[..., Any], tuple[Any, ...]]) -> Any:
+def attempt(problem: Problem, job: Job | Unavailable) -> Any:
     """A job's result, or why there is none: one diagnostic that fails must not take the report with it."""
-    task, arguments = job
     try:
-        return task(problem, *arguments)
-    except Unavailable as reason:
-        return Unavailable(reason.reason)
-    except InputError:
-        raise
-    except Exception:
-        return Unavailable("refit_failed")
+        return job if isinstance(job, Unavailable) else job(problem)
+    except Unavailable as why:
+        return Unavailable(*why.args)  # without the frames, which would keep the copy alive
+
+
+def run_jobs(problem: Problem, jobs: Sequence[Job | Unavailable], workers: Workers, label: str = "") -> list[Any]:
+    return workers.spread(attempt, jobs, problem, label=label)

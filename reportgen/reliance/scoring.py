@@ -1,8 +1,7 @@
 """Scoring outputs on a set of rows, and how far a score falls from one set of outputs to another."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,54 +12,12 @@ from sklearn.metrics import get_scorer, get_scorer_names
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError, first_line
-from reportgen.losses import interval_reach, unit_variance
 from reportgen.models.model import Model
 from reportgen.problem.problem import Rows
-from reportgen.reliance.metrics import SMOOTH_LOSSES, Truth, blended_log_likelihood, terms_for
-from reportgen.report.results import Interval
+from reportgen.reliance.metrics import Truth, negative_loss, terms_for
+from reportgen.uncertainty import Estimate, unit_variance
 
 JACKKNIFE_GROUPS = 10
-MOST_CLASSES_FOR_AUC = 10
-
-
-@dataclass(frozen=True)
-class Estimate:
-    value: float
-    variance: float
-    n_units: int
-
-    @property
-    def reach(self) -> float:
-        return interval_reach(self.n_units) * math.sqrt(self.variance)
-
-    @property
-    def low(self) -> float:
-        return self.value - self.reach
-
-    @property
-    def high(self) -> float:
-        return self.value + self.reach
-
-    def interval(self, per: float = 1.0) -> Interval:
-        return Interval(estimate=self.value / per, low=self.low / per, high=self.high / per)
-
-
-def pooled(estimates: Sequence[Estimate], shares: Array) -> Estimate:
-    """Over folds with separate rows."""
-    values, variances = np.array([(one.value, one.variance) for one in estimates]).T
-    return Estimate(float(shares @ values), float(shares**2 @ variances), sum(one.n_units for one in estimates))
-
-
-def smooth_loss(model: Model) -> str:
-    return "squared_error" if model.classes is None else "log_loss"
-
-
-def familiar_scores(model: Model) -> list[str]:
-    if model.classes is None:
-        return ["r2"]
-    if model.response == "label" or len(model.classes) > MOST_CLASSES_FOR_AUC:
-        return ["accuracy"]
-    return ["accuracy", "roc_auc" if len(model.classes) == 2 else "roc_auc_ovr"]
 
 
 def check_scoring(name: str) -> None:
@@ -70,7 +27,7 @@ def check_scoring(name: str) -> None:
 
 def as_scored(model: Model, name: str) -> Model:
     """A scorer of labels gets them from `predict` itself, unless they are known to follow from the probabilities."""
-    if model.classes is None or name in SMOOTH_LOSSES or model.final.labels_follow_outputs():
+    if model.classes is None or name == model.family.name or model.final.labels_follow_outputs():
         return model
     wants_labels = model.final.offers("predict") and get_scorer(name)._response_method == "predict"
     return replace(model, response="label") if wants_labels and model.response != "score" else model
@@ -78,7 +35,7 @@ def as_scored(model: Model, name: str) -> Model:
 
 @njit(nogil=True, cache=True)
 def _influence(before: Array, after: Array, donors: Array, share: Array) -> tuple[float, Array]:
-    """A row sways a shuffled score twice: when it is scored, and when its values are lent to another row."""
+    """A row moves a shuffled score twice: when it is scored, and when its values are lent to another row."""
     repeats, n_rows = after.shape
     influence, lent, fall = np.zeros(n_rows), np.zeros(n_rows), 0.0
     for repeat in range(repeats):
@@ -101,8 +58,9 @@ class Scorer:
 
     def __init__(self, model: Model, rows: Rows, baseline: Array, names: Sequence[str]) -> None:
         self.classes, self.units, self.n_units = model.classes, rows.units, rows.n_units
+        self.familiar = model.familiar_scores
         self.baseline, self.share = baseline, rows.weight / rows.weight.sum()
-        self.truth = Truth(rows.y, rows.weight, 0 if model.classes is None else len(model.classes), model.cutoff)
+        self.truth = Truth(rows.y, rows.weight, model.family, model.cutoff)
         if model.classes is not None and not model.gives_probabilities:
             self.truth = replace(self.truth, calibration=_calibration(self.truth, baseline))
         self.terms = {name: terms_for(name, self.truth) for name in names}
@@ -111,13 +69,13 @@ class Scorer:
         self._replayed: dict[tuple[str, int], float] = {}
 
     def scores(self, outputs: Array | None = None) -> dict[str, float]:
-        """Higher is better, except for the smooth losses, which are given as losses."""
+        """Higher is better, except for the model's own loss, which is given as a loss."""
         outputs = self.baseline if outputs is None else outputs
         return {name: self._score(name, self.truth, outputs) for name in self.terms}
 
     def _constant(self) -> tuple[Truth, Array]:
         truth = replace(self.truth, calibration=None, cutoff=0.5)
-        return truth, np.broadcast_to(truth.constant, self.baseline.shape).copy()
+        return truth, truth.constant
 
     def constant_scores(self) -> dict[str, float]:
         return {name: self._score(name, *self._constant()) for name in self.terms}
@@ -128,8 +86,10 @@ class Scorer:
         assert terms is not None
         return self._paired(self.before[name], terms(truth, outputs[None]), None)
 
-    def rank_agreement(self) -> Estimate:
-        """The covariance of the ranks of prediction and target, which a few extreme rows cannot sway."""
+    def ranking_gain(self) -> Estimate:
+        """How much better than chance the rows are ordered; for values, the covariance of two sets of ranks."""
+        if self.classes is not None:
+            return self.gain_over_constant(self.familiar[-1])
         predicted, actual = (stats.rankdata(values) / len(values) for values in (self.baseline[:, 0], self.truth.y))
         products = (predicted - predicted @ self.share) * (actual - actual @ self.share)
         return self._paired(products, np.zeros((1, len(products))), None)
@@ -138,7 +98,7 @@ class Scorer:
         terms = self.terms[name]
         if terms is None:
             return self._replay(name, truth, outputs, slice(None))
-        return float(terms(truth, outputs[None])[0] @ self.share) * (-1 if name in SMOOTH_LOSSES else 1)
+        return float(terms(truth, outputs[None])[0] @ self.share) * (-1 if name == truth.family.name else 1)
 
     def falls(self, outputs: Array, donors: Array | None = None) -> dict[str, Estimate]:
         """`outputs` is (repeats, rows, outputs); `donors` says whose values each row was given."""
@@ -150,7 +110,7 @@ class Scorer:
         }
 
     def falls_by_class(self, outputs: Array) -> Array:
-        change = self.before["log_loss"] - blended_log_likelihood(self.truth, outputs).mean(axis=0)
+        change = self.before[self.truth.family.name] - negative_loss(self.truth, outputs).mean(axis=0)
         return np.asarray(
             np.bincount(self.truth.y, self.share * change, self.truth.n_classes) / np.maximum(self.truth.rates, 1e-300)
         )
@@ -212,7 +172,7 @@ def _calibration(truth: Truth, outputs: Array) -> tuple[float, float]:
 
     def loss(point: Any) -> float:
         trial = replace(truth, calibration=(point[0] / scale, point[1]))
-        return -float(np.average(blended_log_likelihood(trial, outputs), weights=truth.weight))
+        return -float(np.average(negative_loss(trial, outputs), weights=truth.weight))
 
     slope, offset = optimize.minimize(loss, [1.0, 0.0], bounds=[(0.01, 20), (-20, 20)]).x
     return float(slope / scale), float(offset)

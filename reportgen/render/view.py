@@ -7,9 +7,6 @@ from reportgen.render import formats
 from reportgen.report.document import Report
 from reportgen.report.results import Check, Feature, Group, Interval
 
-# Where a constant guess is right this often, accuracy says little.
-LOPSIDED = 0.8
-
 
 @dataclass(frozen=True)
 class Entry:
@@ -112,7 +109,7 @@ class View:
 
     @cached_property
     def dropped(self) -> list[str]:
-        return self.variables(self.report.safe_to_drop.drop) if self.report.safe_to_drop else []
+        return [f.name for f in self.in_table_order(self.features) if f.action == "remove"]
 
     @cached_property
     def built_in_kind(self) -> str | None:
@@ -127,14 +124,9 @@ class View:
     def overrated(self) -> list[Feature]:
         return [f for f in self.by_built_in if f.move and f.move.overrated]
 
-    @cached_property
+    @property
     def headline(self) -> str:
-        """The score that sentences quote."""
-        scores = self.report.scores
-        if scores.scoring != scores.loss:
-            return scores.scoring
-        familiar = [name for name in scores.held_out if name != scores.loss]
-        return familiar[-1] if scores.constant.get("accuracy", 0) > LOPSIDED else familiar[0]
+        return self.report.scores.headline
 
     def scale(self, metric: str | None = None) -> float:
         """Smooth losses are shown against the error of guessing without any features."""

@@ -1,14 +1,13 @@
 """What changed between two reports."""
 
 from math import hypot
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from reportgen.report.document import Report
 from reportgen.report.results import Check, Feature, Frozen, Interval, Verdict
 
 
-class Standing(Frozen):
+class FeatureState(Frozen):
     verdict: Verdict
     confirmed: bool
     share: Interval | None
@@ -17,8 +16,8 @@ class Standing(Frozen):
 
 class Change(Frozen):
     name: str
-    old: Standing | None
-    new: Standing | None
+    old: FeatureState | None
+    new: FeatureState | None
     moved: Literal["share", "stand_in_share"] | None = None
 
 
@@ -53,49 +52,42 @@ class Comparison(Frozen):
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
-    def save(self, *paths: str | Path, templates: str | Path | None = None) -> None:
-        """Write the comparison; each extension picks a format (html, pdf, json or md)."""
-        from reportgen.render.outputs import Outputs
-
-        Outputs.of(paths, templates=templates, comparison=True).write(self)
-
-
-def compare(old: Report, new: Report) -> Comparison:
-    """Verdicts that changed, shares that moved beyond their uncertainty, features added or gone, and flags."""
-    before, after = ({feature.variable: _standing(feature) for feature in r.features} for r in (old, new))
-    both = [
-        Change(name=name, old=before[name], new=now, moved=_moved(before[name], now))
-        for name, now in after.items()
-        if name in before
-    ]
-    return Comparison(
-        old=_release(old),
-        new=_release(new),
-        same_model=old.provenance.model_sha256 == new.provenance.model_sha256 is not None,
-        same_data=old.provenance.data_sha256 == new.provenance.data_sha256,
-        labels=old.labels | new.labels,
-        verdicts=[change for change in both if _case(before[change.name]) != _case(after[change.name])],
-        shares=[change for change in both if change.moved],
-        added=[Change(name=name, old=None, new=now) for name, now in after.items() if name not in before],
-        removed=[Change(name=name, old=then, new=None) for name, then in before.items() if name not in after],
-        new_flags=_flagged_only_in(new, old),
-        cleared_flags=[
-            check
-            for check in _flagged_only_in(old, new)
-            if any(now.code == check.code and now.status != "skipped" for now in new.checks)
-        ],
-    )
+    @classmethod
+    def between(cls, old: Report, new: Report) -> Self:
+        before, after = ({feature.variable: _state(feature) for feature in r.features} for r in (old, new))
+        both = [
+            Change(name=name, old=before[name], new=now, moved=_moved(before[name], now))
+            for name, now in after.items()
+            if name in before
+        ]
+        return cls(
+            old=_release(old),
+            new=_release(new),
+            same_model=old.provenance.model_sha256 == new.provenance.model_sha256 is not None,
+            same_data=old.provenance.data_sha256 == new.provenance.data_sha256,
+            labels=old.labels | new.labels,
+            verdicts=[change for change in both if _case(before[change.name]) != _case(after[change.name])],
+            shares=[change for change in both if change.moved],
+            added=[Change(name=name, old=None, new=now) for name, now in after.items() if name not in before],
+            removed=[Change(name=name, old=then, new=None) for name, then in before.items() if name not in after],
+            new_flags=_flagged_only_in(new, old),
+            cleared_flags=[
+                check
+                for check in _flagged_only_in(old, new)
+                if any(now.code == check.code and now.status != "skipped" for now in new.checks)
+            ],
+        )
 
 
-def _standing(feature: Feature) -> Standing:
-    return Standing(**{field: getattr(feature, field) for field in Standing.model_fields})
+def _state(feature: Feature) -> FeatureState:
+    return FeatureState(**{field: getattr(feature, field) for field in FeatureState.model_fields})
 
 
-def _case(standing: Standing) -> tuple[str, bool]:
-    return standing.verdict, standing.verdict == "below_noise" and standing.confirmed
+def _case(state: FeatureState) -> tuple[str, bool]:
+    return state.verdict, state.verdict == "below_noise" and state.confirmed
 
 
-def _moved(old: Standing, new: Standing) -> Literal["share", "stand_in_share"] | None:
+def _moved(old: FeatureState, new: FeatureState) -> Literal["share", "stand_in_share"] | None:
     if _apart(old.share, new.share):
         return "share"
     return "stand_in_share" if _apart(old.stand_in_share, new.stand_in_share) else None

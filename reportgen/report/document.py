@@ -1,6 +1,5 @@
 """The whole report."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -11,20 +10,22 @@ from reportgen.report.results import Frozen
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 LOGO_URI = r"^data:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/=]+$"
 
 
 class Report(Frozen):
     """A finished analysis: plain data that needs neither the model nor its rows."""
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     title: str | None
     author: str | None
     logo: str | None = Field(pattern=LOGO_URI)
     labels: dict[str, str]
     margin: results.Number
     study: results.Study
+    advice: results.Advice
+    trust: results.Trust
     features: list[results.Feature] = Field(min_length=1)
     groups: list[results.Group]
     correlation: results.Correlation | None
@@ -35,6 +36,7 @@ class Report(Frozen):
     safe_to_drop: results.SafeToDrop | None
     checks: list[results.Check]
     skipped: dict[str, str]
+    causes: dict[str, str]
     notes: list[results.Note]
     provenance: results.Provenance
 
@@ -46,7 +48,10 @@ class Report(Frozen):
         )
         if not variables.issuperset(named) or not all(columns.issuperset(f.absorbed_by) for f in self.features):
             raise ValueError("a feature that it refers to is missing")
-        if "no_skill" not in {check.code for check in self.checks} or self.scores.scoring not in self.scores.held_out:
+        if (
+            "no_skill" not in {check.code for check in self.checks}
+            or not {self.scores.scoring, self.scores.headline} <= self.scores.held_out.keys()
+        ):
             raise ValueError("a check or a score is missing")
         if any((feature.share is None) == self.study.has_shares for feature in self.features):
             raise ValueError("a share is missing")
@@ -57,7 +62,6 @@ class Report(Frozen):
 
     def table_rows(self) -> list[dict[str, Any]]:
         """One flat record for each feature."""
-        dropped = set(self.safe_to_drop.drop) if self.safe_to_drop else set()
         return [
             {"feature": feature.name, "verdict": feature.verdict, "confirmed": feature.confirmed}
             | _flat("share", feature.share)
@@ -67,10 +71,11 @@ class Report(Frozen):
                 "absorbed_by": "; ".join(feature.absorbed_by),
                 "group": feature.group,
                 "rows_needed": feature.rows_needed,
-                "safe_to_drop": feature.name in dropped,
+                "safe_to_drop": feature.action == "remove",
                 "shap": feature.shap,
             }
             | {f"built_in_{kind}": value for kind, value in feature.built_in.items()}
+            | {"action": feature.action}
             for feature in self.features
         ]
 
@@ -79,23 +84,6 @@ class Report(Frozen):
         import pandas as pd
 
         return pd.DataFrame(self.table_rows()).set_index("feature")
-
-    def save(
-        self,
-        *paths: str | Path,
-        slides: str | Path | None = None,
-        charts: str | Path | None = None,
-        templates: str | Path | None = None,
-    ) -> None:
-        """Write the report; each extension picks a format (html, pdf, json, md, csv or eml)."""
-        from reportgen.render.outputs import Outputs
-
-        Outputs.of(paths, slides, charts, templates).write(self)
-
-    def _repr_html_(self) -> str:
-        from reportgen.render.html import notebook_frame
-
-        return notebook_frame(self)
 
     def __repr__(self) -> str:
         return f"<Report on {self.study.target!r}: {len(self.features)} features>"

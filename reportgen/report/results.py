@@ -12,6 +12,10 @@ Kind = Literal["number", "category", "date", "text"]
 Task = Literal["binary", "multiclass", "regression"]
 Unseen = Literal["train", "held_out", "cross_fit"]
 OpenReason = Literal["few_rows", "no_skill", "model_disagrees", "unreadable", "names_units", "behind_leak"]
+Action = Literal["keep", "remove", "optional", "investigate"]
+Advice = Literal["no_evidence", "settle_leak", "remove", "retest", "keep_all"]
+Trust = Literal["sound", "with_cautions", "not_as_it_stands"]
+ShownBy = Literal["refit", "information"]
 Pattern = Literal["rising", "falling", "valley", "peak", "uneven", "categories", "missing", "joint"]
 
 
@@ -78,6 +82,7 @@ class Feature(Frozen):
     distinct: int
     verdict: Verdict
     confirmed: bool
+    action: Action
     absorbed_by: list[str]
     share: Interval | None
     stand_in_share: Interval | None
@@ -122,6 +127,7 @@ class Group(Frozen):
     name: str
     members: list[str]
     lead: str  # the member to keep, if only one is kept
+    action: Action
     declared: bool
     sensitive_to_threshold: bool
     holds_information: bool
@@ -140,6 +146,7 @@ class Correlation(Frozen):
 class Scores(Frozen):
     loss: str
     scoring: str
+    headline: str  # the score that sentences quote
     constant_loss: Number
     held_out: dict[str, Number]
     training: dict[str, Number]
@@ -178,7 +185,7 @@ class SafeToDrop(Frozen):
     held_back: list[str]
     before: dict[str, Number]
     after: Refit | None
-    shown_by: Literal["refit", "information"] | None
+    shown_by: ShownBy | None
 
 
 class Check(Frozen):

@@ -3,18 +3,19 @@
 import json
 import re
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, first_line
 from reportgen.report.document import FORMAT, Report
+from reportgen.report.migration import migrated
 
 EMBEDDED = re.compile(rb'<script type="application/json" id="reportgen-data">(.*?)</script>', re.DOTALL)
+Loaded = TypeVar("Loaded", bound=Report)
 
 
-def load(path: str | Path) -> Report:
-    """Open a report that was saved as .json or .html."""
-    path = Path(path)
+def load(path: Path, kind: type[Loaded]) -> Loaded:
     if path.suffix.lower() not in {".json", ".html", ".htm"}:
         raise InputError(f"{path.name} is not a saved report: give its .json or .html file.")
     try:
@@ -33,7 +34,11 @@ def load(path: str | Path) -> Report:
             f"{path.name} is in format {version} and this version reads up to {FORMAT}: upgrade reportgen."
         )
     try:
-        return Report.model_validate(data)
+        data = migrated(data)
+    except (LookupError, TypeError, AttributeError, ValueError) as error:
+        raise InputError(f"{path.name} is damaged ({first_line(error)}). Use another copy.") from error
+    try:
+        return kind.model_validate(data)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"])) or "its top level"

@@ -1,6 +1,8 @@
 """Turning cells of text into numbers, booleans and dates, without guessing where they are ambiguous."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -56,15 +58,21 @@ def _cast(text: pd.Series) -> pd.Series:
     return pd.Series(values)
 
 
+@dataclass(frozen=True)
+class Parsed:
+    values: pd.Series
+    notation: str | None = None
+
+
 class Cells:
     """Reads the columns of one table. A column that already has a type keeps it."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, marks_in_file: dict[str, int] | None = None) -> None:
         self.table = table
         self.missing = MISSING | {word.strip().casefold() for word in table.reading.missing}
-        self._numbers: dict[str, pd.Series] = {}
-        self._marks_in_file = self._find_marks()
-        self.converted: dict[str, str] = {}  # the columns that were not written plainly, and what they were read as
+        self._numbers: dict[str, Parsed] = {}
+        self._dates: dict[str, Parsed] = {}
+        self._marks_in_file = self._find_marks() if marks_in_file is None else marks_in_file
 
     def text(self, name: str) -> pd.Series:
         """Trimmed, with every spelling of a missing value made missing."""
@@ -103,36 +111,55 @@ class Cells:
             return column
         if name not in self._numbers:
             self._numbers[name] = self._parse_numbers(name)
-        return self._numbers[name]
+        return self._numbers[name].values
 
-    def numbers_for_good(self, name: str) -> pd.Series:
-        """Like `numbers`, and lets go of the text, which takes three times their memory."""
-        numbers = self.numbers(name)
-        if self.table.is_text and self.content(name) == "number":
-            self.table.frame[name] = numbers
-        return numbers
+    def dates(self, name: str) -> pd.Series:
+        column = self.table.frame[name]
+        if column.dtype.kind == "M":
+            return column
+        if name not in self._dates:
+            self._dates[name] = self._parse_dates(name)
+        return self._dates[name].values
 
-    def _parse_numbers(self, name: str) -> pd.Series:
-        column = self.table.frame[name].astype("string[pyarrow]")
-        reading = self.table.reading
-        if not reading.missing and self.table.delimiter != ";" and "," not in (reading.decimal or self._marks_in_file):
-            try:
-                return _cast(column.mask(column == ""))
-            except pa.ArrowInvalid:
-                pass  # not plain numbers, so each cell is looked at below
+    def notation(self, name: str) -> str | None:
+        """How a column that has been read was written, unless plainly."""
+        parsed = self._dates.get(name) or self._numbers.get(name)
+        return parsed.notation if parsed else None
+
+    def with_plain_numbers(self, names: Iterable[str]) -> "Cells":
+        """The table with these columns as numbers, where plainly written: their text takes three times the memory."""
+        plain = {name: self._plain_numbers(name) for name in names if self.content(name) == "number"}
+        frame = self.table.frame.copy(deep=False)
+        for name, numbers in plain.items():
+            if numbers is not None:
+                frame[name] = numbers
+        return Cells(replace(self.table, frame=frame), self._marks_in_file)
+
+    def _plain_numbers(self, name: str) -> pd.Series | None:
+        column, reading = self.table.frame[name].astype("string[pyarrow]"), self.table.reading
+        if reading.missing or self.table.delimiter == ";" or "," in (reading.decimal or self._marks_in_file):
+            return None
+        try:
+            return _cast(column.mask(column == ""))
+        except pa.ArrowInvalid:
+            return None
+
+    def _parse_numbers(self, name: str) -> Parsed:
+        if (numbers := self._plain_numbers(name)) is not None:
+            return Parsed(numbers)
         text = self.text(name)
         present = text.dropna().str.lower()
         if len(present) and present.isin(BOOLEANS).all() and not present.str.fullmatch(NUMBER["."]).all():
             truth = text.str.lower().isin([word for word, value in BOOLEANS.items() if value]).astype(bool)
-            return truth if len(present) == len(text) else truth.astype(float).mask(text.isna())
+            return Parsed(truth if len(present) == len(text) else truth.astype(float).mask(text.isna()))
         plain = _plain(text)
         decimal = self._decimal_mark(name, plain)
         stray = ~plain.str.fullmatch(NUMBER[decimal]).fillna(True)
         if stray.any():
             raise self._stray(name, int(stray.argmax()), "a number")
-        if decimal == "," or (plain != text).any() or plain.str.contains(",").any():
-            self.converted[name] = "decimal_comma" if decimal == "," else "number"
-        return _cast(plain.str.replace("," if decimal == "." else ".", "").str.replace(",", ".").str.lstrip("+"))
+        numbers = _cast(plain.str.replace("," if decimal == "." else ".", "").str.replace(",", ".").str.lstrip("+"))
+        dressed = (plain != text).any() or plain.str.contains(",").any()
+        return Parsed(numbers, "decimal_comma" if decimal == "," else "number" if dressed else None)
 
     def _decimal_mark(self, name: str, plain: pd.Series) -> str:
         if self.table.reading.decimal:
@@ -162,10 +189,7 @@ class Cells:
             else {}
         )
 
-    def dates(self, name: str) -> pd.Series:
-        column = self.table.frame[name]
-        if column.dtype.kind == "M":
-            return column
+    def _parse_dates(self, name: str) -> Parsed:
         text = self.text(name)
         codes, distinct = pd.factorize(text)
         distinct = pd.Series(distinct, dtype=object)
@@ -180,8 +204,8 @@ class Cells:
         wrong |= pd.to_numeric(parts[2 if day_first else 0]) > 12
         if wrong.any():
             raise self._stray(name, int(np.argmax(codes == wrong.argmax())), "a date")
-        self.converted[name] = "date" if parts[0].isna().all() else "day_first" if day_first else "month_first"
-        return pd.Series(parsed.array.take(codes, allow_fill=True))
+        notation = "date" if parts[0].isna().all() else "day_first" if day_first else "month_first"
+        return Parsed(pd.Series(parsed.array.take(codes, allow_fill=True)), notation)
 
     def _day_first(self, name: str, text: pd.Series, distinct: pd.Series, parts: pd.DataFrame) -> bool:
         if self.table.reading.date_order:

@@ -1,1 +1,0 @@
-"""Joining the stages' evidence into the parts of a report."""

@@ -1,0 +1,1 @@
+"""Verdicts, actions, removal and trust: pure functions of frozen evidence, on unrounded numbers."""

@@ -1,0 +1,41 @@
+"""Reports and comparisons as users hold them: their data, with ways to write and show it."""
+
+from pathlib import Path
+
+from reportgen.render.outputs import Outputs
+from reportgen.report import comparison, document, storage
+
+
+class Report(document.Report):
+    """A finished analysis: plain data that needs neither the model nor its rows."""
+
+    def save(
+        self,
+        *paths: str | Path,
+        slides: str | Path | None = None,
+        charts: str | Path | None = None,
+        templates: str | Path | None = None,
+    ) -> None:
+        """Write the report; each extension picks a format (html, pdf, json, md, csv or eml)."""
+        Outputs.of(paths, slides, charts, templates).write(self)
+
+    def _repr_html_(self) -> str:
+        from reportgen.render.html import notebook_frame
+
+        return notebook_frame(self)
+
+
+class Comparison(comparison.Comparison):
+    def save(self, *paths: str | Path, templates: str | Path | None = None) -> None:
+        """Write the comparison; each extension picks a format (html, pdf, json or md)."""
+        Outputs.of(paths, templates=templates, comparison=True).write(self)
+
+
+def load(path: str | Path) -> Report:
+    """Open a report that was saved as .json or .html, by this version or an earlier one."""
+    return storage.load(Path(path), Report)
+
+
+def compare(old: Report, new: Report) -> Comparison:
+    """Verdicts that changed, shares that moved beyond their uncertainty, features added or gone, and flags."""
+    return Comparison.between(old, new)

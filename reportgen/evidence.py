@@ -1,0 +1,177 @@
+"""What was measured, as frozen values keyed by name. Checks and decisions see nothing else."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from reportgen.report.results import Interval, Kind, Unseen
+
+# The names of variables that are shuffled or left out together.
+Block = tuple[str, ...]
+IdentifierKind = Literal["row_number", "id", "hash", "timestamp", "postcode"]
+Where = Literal["missing", "level", "low", "middle", "high"]
+
+
+@dataclass(frozen=True)
+class Share:
+    """A loss as a fraction of all that the features explain, with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+    confirmed: bool = False  # significant, allowing for the number of features
+
+    @property
+    def interval(self) -> Interval:
+        return Interval(estimate=self.estimate, low=self.low, high=self.high)
+
+    def times(self, factor: float) -> Self:
+        return replace(self, estimate=self.estimate * factor, low=self.low * factor, high=self.high * factor)
+
+
+@dataclass(frozen=True)
+class Leak:
+    explained: float  # the fraction of a constant's loss that the variable removes alone
+    through_missingness: bool
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """Where two near copies come apart."""
+
+    features: list[str]
+    by: str | None  # None for the order of the rows
+    level: str | None
+    where: Where
+    rows: int
+
+
+@dataclass(frozen=True)
+class Units:
+    """What counts as independent."""
+
+    kind: Literal["rows", "entities", "blocks"]
+    column: str | None = None  # what tells the entities apart or orders the blocks; None for the order of the rows
+    declared: bool = False
+
+    @property
+    def entity_column(self) -> str | None:
+        return self.column if self.kind == "entities" else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariableInformation:
+    """What the data says about one variable."""
+
+    name: str
+    columns: tuple[str, ...]
+    kind: Kind
+    distinct: int
+    own: Share  # what is lost without it, while all others stay
+    stand_in: Share  # the same once its relatives are gone
+    relatives: Mapping[str, float] = field(default_factory=dict)  # their correlations with it, closest first
+    cover: tuple[str, ...] = ()  # the fewest relatives that carry its information
+    partners: tuple[str, ...] = ()  # the variables that it interacts with
+    rows_needed: int | None = None
+    learnable_only: bool = False  # the upper bound is on what a model could learn from this many rows
+    behind_leak: bool = False  # the stand-in share is then a share of what the rest explain
+    confounded_with_units: bool = False  # its levels differ, but each belongs to one unit
+    leak: Leak | None = None
+    identifier: IdentifierKind | None = None
+    private: bool = False  # no report shows its values
+    impossible_rows: float = 0.0  # the fraction of rows that could not occur once it is shuffled
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupInformation:
+    members: Block
+    share: Share
+    declared_as: str | None = None
+    sensitive_to_threshold: bool = False
+    impossible_rows: float = 0.0
+
+
+@dataclass(frozen=True)
+class Reliance:
+    """How much the model's loss rises when a variable or group is shuffled."""
+
+    held_out: Share
+    training: Share | None = None
+
+    @property
+    def is_used(self) -> bool:
+        return self.held_out.high > self.held_out.low or self.held_out.estimate != 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariableEvidence(VariableInformation):
+    reliance: Reliance
+
+    @property
+    def is_text(self) -> bool:
+        """The reference learner cannot read free text, so its shares come from the model."""
+        return self.kind == "text"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupEvidence(GroupInformation):
+    name: str
+    lead: str  # its most useful member
+    reliance: Reliance
+
+
+@dataclass(frozen=True, kw_only=True)
+class Skill:
+    """The fraction of a constant's loss that each predictor removes."""
+
+    held_out: Interval
+    reference: float
+    training: Interval | None = None
+    refit: float | None = None  # a copy of the model that was trained here, on unseen rows
+    orders_rows: bool = False  # better than chance, which poor calibration and outliers cannot spoil
+    order_suffices: bool = False  # a classifier may be useful though overconfident; values have to be close as well
+
+
+@dataclass(frozen=True, kw_only=True)
+class Separation:
+    """How well the scored rows are kept apart from the training rows."""
+
+    unseen: Unseen
+    units: Units = Units("rows")
+    repeated_rows: int = 0
+    shared_entities: float = 0.0  # the fraction of held-out rows whose entity is in training too
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    margin: float
+    variables: Mapping[str, VariableEvidence]  # in the model's order
+    groups: tuple[GroupEvidence, ...]
+    by_usefulness: tuple[str, ...]
+    skill: Skill
+    separation: Separation
+    learner_has_skill: bool = True  # whether the reference learner finds any signal
+    noise_floor: float = 0.0  # the reliance that a column of random numbers reached, as a share
+    divergences: tuple[Divergence, ...] = ()
+
+    @property
+    def has_shares(self) -> bool:
+        return self.learner_has_skill or any(one.is_text and one.own.confirmed for one in self.variables.values())
+
+    def columns(self, names: Iterable[str]) -> list[str]:
+        return [column for name in dict.fromkeys(names) for column in self.variables[name].columns]
+
+
+@dataclass(frozen=True)
+class Refitted:
+    """A retrained copy's scores, and its extra loss over a copy with more columns."""
+
+    scores: dict[str, float]
+    lost: Share
+
+
+@dataclass(frozen=True)
+class RemovalTrial:
+    dropped: Block
+    refit: Refitted
+    information: Share | None = None  # the reference learner's figure, where the refit left the matter open

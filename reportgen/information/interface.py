@@ -1,0 +1,39 @@
+"""What the information stage gives, whatever its method."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from reportgen.arrays import Array
+from reportgen.evidence import Divergence, GroupInformation, Share, Units, VariableInformation
+from reportgen.report.results import Shape
+
+
+@dataclass(frozen=True)
+class Information:
+    """Shares are fractions of `explained_loss`."""
+
+    variables: Mapping[str, VariableInformation]
+    groups: tuple[GroupInformation, ...]
+    has_skill: bool
+    explained_loss: float  # for each row, in the family's loss
+    alpha: float  # a p-value under this is confirmed
+    divergences: tuple[Divergence, ...]
+    correlation: Array  # between the variables, in their order
+    similarity_order: tuple[str, ...]  # in which similar variables are neighbours
+    units: Units
+    unit_of_row: Array
+    n_rows: int  # that were studied
+
+
+class Reference(Protocol):
+    """The fitted learner, for the questions that only the verdicts raise."""
+
+    def share(self, name: str, gone: Collection[str]) -> Share:
+        """What is lost without this variable, once the others named are gone."""
+
+    def joint_share(self, names: Collection[str]) -> Share:
+        """What is lost without all these variables at once."""
+
+    def shape(self, name: str, among_relatives: bool) -> Shape | None:
+        """Its effect with the other variables held equal, or only those that are not its relatives."""

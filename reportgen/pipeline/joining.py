@@ -1,0 +1,128 @@
+"""Putting what the data says and what the model does on one scale, as Evidence."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from types import MappingProxyType
+
+import numpy as np
+
+from reportgen.decisions.ranking import by_usefulness
+from reportgen.errors import Unavailable
+from reportgen.evidence import Block, Evidence, GroupEvidence, Reliance, Separation, Share, Skill, VariableEvidence
+from reportgen.information import Information
+from reportgen.problem.problem import Problem
+from reportgen.reliance.diagnostics import Diagnostics
+from reportgen.reliance.held_out import Measured
+from reportgen.uncertainty import Estimate
+
+# One-sided 1% on a normal curve.
+RANKING_STANDARD_ERRORS = 2.33
+# Where the learner explains a smaller part than this of what the model does, its upper bounds mean nothing.
+LEAST_READABLE = 1e-3
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """The stages' results in their own units, and how each becomes a share of all that is explained."""
+
+    problem: Problem
+    information: Information
+    held_out: Measured
+    training: Measured | None
+    diagnostics: Diagnostics
+
+    @property
+    def loss(self) -> str:
+        return self.problem.model.family.name
+
+    @cached_property
+    def explained(self) -> float:
+        """The loss that the features take away, by the better of the model and the reference learner."""
+        return max(self.held_out.gain.value, self.information.explained_loss, 1e-9 * self.held_out.constant_loss)
+
+    @cached_property
+    def texts(self) -> frozenset[str]:
+        return frozenset(variable.name for variable in self.problem.variables if variable.kind == "text")
+
+    def as_share(self, loss: Estimate) -> Share:
+        return Share(loss.value, loss.low, loss.high, loss.is_positive(self.information.alpha)).times(
+            1 / self.explained
+        )
+
+    def rescaled(self, share: Share, members: Block = ()) -> Share:
+        """A share of what the learner explains, as one of everything: the learner cannot read free text."""
+        if not self.texts:
+            return share
+        readable = min(self.information.explained_loss / self.explained, 1.0)
+        parts = [self._text_share(name) for name in members if name in self.texts]
+        if not parts or len(parts) < len(members):
+            parts.append(share.times(readable) if readable > LEAST_READABLE else replace(share.times(readable), high=1))
+        estimate, low, high = np.clip(np.sum([(p.estimate, p.low, p.high) for p in parts], axis=0), 0, 1).tolist()
+        return Share(estimate, low, high, any(part.confirmed for part in parts))
+
+    def _text_share(self, name: str) -> Share:
+        """Shuffling costs about twice what dropping does. The upper bound, which clears a feature, is not halved."""
+        reliance = self.reliance((name,)).held_out
+        return replace(reliance.times(0.5), high=reliance.high)
+
+    def reliance(self, block: Block) -> Reliance:
+        seen = self.training.falls.get(block) if self.training else None
+        return Reliance(
+            self.as_share(self.held_out.falls[block][self.loss]), self.as_share(seen[self.loss]) if seen else None
+        )
+
+
+def join(measured: Measurements) -> Evidence:
+    information, margin, floor = measured.information, measured.problem.settings.margin, measured.diagnostics.noise
+    variables = {}
+    for name, one in information.variables.items():
+        own, stand_in = (measured.rescaled(share, (name,)) for share in (one.own, one.stand_in))
+        rescaled = replace(one, own=own, stand_in=stand_in)
+        variables[name] = VariableEvidence(**vars(rescaled), reliance=measured.reliance((name,)))
+    ranking = by_usefulness(variables, margin)
+    return Evidence(
+        margin=margin,
+        variables=MappingProxyType(variables),
+        groups=_groups(measured, variables, ranking),
+        by_usefulness=ranking,
+        skill=_skill(measured),
+        separation=_separation(measured),
+        learner_has_skill=information.has_skill,
+        noise_floor=0.0 if isinstance(floor, Unavailable) else floor.floor.held_out[measured.loss] / measured.explained,
+        divergences=information.divergences,
+    )
+
+
+def _groups(
+    measured: Measurements, variables: Mapping[str, VariableEvidence], ranking: Block
+) -> tuple[GroupEvidence, ...]:
+    groups: dict[str, GroupEvidence] = {}
+    for group in measured.information.groups:
+        lead = min(group.members, key=ranking.index)
+        name = group.declared_as or f"{lead} group"
+        while name in groups or (group.declared_as is None and name in variables):
+            name += "*"
+        rescaled = replace(group, share=measured.rescaled(group.share, group.members))
+        groups[name] = GroupEvidence(**vars(rescaled), name=name, lead=lead, reliance=measured.reliance(group.members))
+    return tuple(groups.values())
+
+
+def _skill(measured: Measurements) -> Skill:
+    held_out, training, whole = measured.held_out, measured.training, measured.diagnostics.whole
+    constant, ranking = held_out.constant_loss, held_out.ranking_gain
+    return Skill(
+        held_out=held_out.gain.interval(constant),
+        training=training.gain.interval(training.constant_loss) if training else None,
+        refit=None if isinstance(whole, Unavailable) else 1 - whole.scores[measured.loss] / constant,
+        reference=measured.information.explained_loss / constant,
+        orders_rows=bool(ranking.value > RANKING_STANDARD_ERRORS * ranking.variance**0.5),
+        order_suffices=bool(measured.problem.class_names),
+    )
+
+
+def _separation(measured: Measurements) -> Separation:
+    problem, units = measured.problem, measured.information.units
+    trained, tested = np.split(problem.rows.units, [problem.n_training])
+    shared = float(np.isin(tested, trained).mean()) if units.kind == "entities" else 0.0
+    return Separation(unseen=problem.unseen, units=units, repeated_rows=problem.n_repeated, shared_entities=shared)

@@ -1,0 +1,59 @@
+"""Where a report comes from: hashes, settings, versions and the time."""
+
+import os
+import platform
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata
+
+from reportgen.errors import InputError
+from reportgen.problem.problem import Problem
+from reportgen.report.results import Fact, Provenance
+
+LIBRARIES = ("feature-reportgen", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
+
+
+@dataclass(frozen=True)
+class Fingerprints:
+    model: str | None
+    model_from_file: bool
+    data: str
+    data_file: str | None
+    training: str | None
+    columns: list[str]
+
+
+def provenance(problem: Problem, fingerprints: Fingerprints) -> Provenance:
+    settings = problem.settings
+    recorded: dict[str, Fact] = {
+        "seed": settings.seed,
+        "margin": settings.margin,
+        "effort": settings.effort,
+        "repeats": settings.work.repeats,
+        "scoring": settings.scoring,
+        "group_threshold": settings.group_threshold,
+        "entity": problem.entity,
+        "time": problem.time,
+        "weighted": problem.weight_scale is not None,
+    }
+    versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in LIBRARIES}
+    return Provenance(
+        created=_creation_time(),
+        model_sha256=fingerprints.model,
+        model_from_file=fingerprints.model_from_file,
+        data_sha256=fingerprints.data,
+        data_file_sha256=fingerprints.data_file,
+        training_sha256=fingerprints.training,
+        hashed_columns=fingerprints.columns,
+        settings=recorded,
+        versions=versions | problem.model.explainable.final.versions(),
+    )
+
+
+def _creation_time() -> str:
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        moment = datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC)
+    except (ValueError, OverflowError, OSError) as error:
+        raise InputError(f"SOURCE_DATE_EPOCH must be a whole number of seconds, not {epoch!r}.") from error
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")

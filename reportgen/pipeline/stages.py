@@ -1,0 +1,55 @@
+"""The order of the stages."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from time import perf_counter
+
+from reportgen.checks import run_checks
+from reportgen.cluster import connect
+from reportgen.decisions.verdicts import decide
+from reportgen.documents import Report
+from reportgen.information import study
+from reportgen.parallel import Workers, single_threaded
+from reportgen.pipeline.assembly import assemble
+from reportgen.pipeline.follow_up import follow_up
+from reportgen.pipeline.joining import Measurements, join
+from reportgen.pipeline.provenance import Fingerprints, provenance
+from reportgen.problem.problem import Problem
+from reportgen.reliance.diagnostics import diagnose_model
+from reportgen.reliance.held_out import measure_reliance
+from reportgen.report.logo import logo_uri
+
+log = logging.getLogger(__name__)
+
+
+def analyse(problem: Problem, fingerprints: Fingerprints) -> Report:
+    settings = problem.settings
+    # Either may be refused, which should not wait for the analysis.
+    origin, logo = provenance(problem, fingerprints), logo_uri(settings.logo)
+    with connect(settings.scheduler) as cluster, single_threaded():
+        workers = Workers(settings.n_jobs, settings.progress, cluster)
+        with _timed("information"):
+            information, reference = study(problem, workers)
+        problem = replace(problem, rows=replace(problem.rows, units=information.unit_of_row))
+        groups = [group.members for group in information.groups]
+        with _timed("reliance"):
+            held_out, training = measure_reliance(problem, groups, workers)
+        with _timed("probes and SHAP"):
+            diagnostics = diagnose_model(problem, groups, workers)
+        measured = Measurements(problem, information, held_out, training, diagnostics)
+        evidence = join(measured)
+        checks = run_checks(evidence)
+        rulings = {name: decide(variable, evidence) for name, variable in evidence.variables.items()}
+        with _timed("removal trials"):
+            further = follow_up(measured, evidence, rulings, checks, reference, workers)
+    return assemble(measured, evidence, rulings, checks, further, origin, logo)
+
+
+@contextmanager
+def _timed(stage: str) -> Iterator[None]:
+    log.debug("Starting: %s", stage)
+    started = perf_counter()
+    yield
+    log.debug("Finished: %s, in %.2f s", stage, perf_counter() - started)

@@ -1,0 +1,54 @@
+"""Evidence built by hand, for the rules and the checks."""
+
+from reportgen.decisions.ranking import by_usefulness
+from reportgen.decisions.verdicts import decide
+from reportgen.evidence import Evidence, GroupEvidence, Reliance, Separation, Share, Skill, VariableEvidence
+from reportgen.report.results import Interval
+
+NOTHING = Share(0.0, 0.0, 0.004)
+UNUSED = Share(0.0, 0.0, 0.0)
+
+
+def real(share):
+    return Share(share, 0.8 * share, 1.2 * share, confirmed=True)
+
+
+def between(low, high):
+    return Interval(estimate=(low + high) / 2, low=low, high=high)
+
+
+def variable(name="x", own=NOTHING, stand_in=None, reliance=NOTHING, training=None, **fields):
+    defaults = {"columns": (name,), "kind": "number", "distinct": 100}
+    shares = {"own": own, "stand_in": stand_in or own, "reliance": Reliance(reliance, training)}
+    return VariableEvidence(name=name, **defaults | shares | fields)
+
+
+def copies(*names, share=0.5):
+    """Variables that each carry the others, and their group."""
+    others = {name: tuple(other for other in names if other != name) for name in names}
+    members = [
+        variable(name, stand_in=real(share), cover=rest[:1], relatives=dict.fromkeys(rest, 0.99))
+        for name, rest in others.items()
+    ]
+    return members, group(*names, share=real(share))
+
+
+def group(*members, share=NOTHING, reliance=None, **fields):
+    name = f"{members[0]} group"
+    return GroupEvidence(
+        members=members, share=share, name=name, lead=members[0], reliance=Reliance(reliance or share), **fields
+    )
+
+
+def skill(**fields):
+    return Skill(**{"held_out": between(0.4, 0.5), "training": between(0.45, 0.55), "reference": 0.5} | fields)
+
+
+def evidence(*variables, margin=0.01, **fields):
+    by_name = {one.name: one for one in variables}
+    defaults = {"groups": (), "skill": skill(), "separation": Separation(unseen="train")}
+    return Evidence(margin=margin, variables=by_name, by_usefulness=by_usefulness(by_name, margin), **defaults | fields)
+
+
+def rulings(given):
+    return {name: decide(one, given) for name, one in given.variables.items()}

@@ -5,13 +5,16 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
-from cases import CASES, Case, Rng, flips, noisy, normal, words
+from cases import CASES as PLAIN_CASES
+from cases import Case, Rng, flips, noisy, normal, words
 from joblib import Parallel, delayed
+from loss_cases import LOSS_CASES
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 import reportgen
 
+CASES = PLAIN_CASES + LOSS_CASES
 GOALS = {
     "dismissed": (0, 0.005),
     "null called real": (0, 0.01),
@@ -32,7 +35,12 @@ def diagnose(case: Case, model: object = None) -> reportgen.Report:
         for name, values in case.options.items()
         for key, part in ((name, values[held]), (f"{name}_train", values[~held]))
     }
-    model = (case.plain_model() if model is None else model).fit(case.X[~held], case.y[~held])
+    model = case.plain_model() if model is None else model
+    if "offset" in case.options:  # as scikit-learn's users fit counts: a rate, weighted by the exposure
+        exposure = np.exp(options["offset_train"])
+        model.fit(case.X[~held], case.y[~held] / exposure, **{f"{model.steps[-1][0]}__sample_weight": exposure})
+    else:
+        model.fit(case.X[~held], case.y[~held])
     return reportgen.diagnose(
         model, case.X[held], case.y[held], case.X[~held], case.y[~held], n_jobs=1, effort="quick", **options
     )

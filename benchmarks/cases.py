@@ -29,6 +29,7 @@ class Case:
     either: str = ""  # not judged
     shares: dict[str, float] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
+    final: Any = None  # the estimator, where the case is about its loss
 
     def role(self, name: str) -> str:
         roles = ("own", "shared", "copies", "either")
@@ -38,8 +39,10 @@ class Case:
         """A linear model misses most of these effects, so the verdicts have to come from the data."""
         numbers = make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector(dtype_include="number")
         words = OneHotEncoder(handle_unknown="ignore", max_categories=40)
-        final = Ridge() if np.asarray(self.y).dtype.kind == "f" else LogisticRegression(max_iter=300)
-        return make_pipeline(make_column_transformer(numbers, remainder=words), final)
+        plain = Ridge() if np.asarray(self.y).dtype.kind == "f" else LogisticRegression(max_iter=300)
+        return make_pipeline(
+            make_column_transformer(numbers, remainder=words), plain if self.final is None else self.final
+        )
 
 
 def normal(rng: Rng, rows: int, names: str) -> pd.DataFrame:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from calibration import diagnose
-from cases import CASES
+from calibration import CASES, diagnose
 from joblib import Parallel, delayed
 
 # These differ between two runs or two versions of the same analysis.

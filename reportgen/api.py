@@ -11,16 +11,21 @@ import pandas as pd
 
 from reportgen.documents import Report
 from reportgen.errors import InputError, listed
+from reportgen.families import family_named
 from reportgen.hashes import model_sha256
 from reportgen.logs import log_failure
-from reportgen.options import MIN_HELD_OUT_ROWS, Settings
+from reportgen.models.bundles import Bundle
+from reportgen.options import MIN_HELD_OUT_ROWS, Score, Settings, score_name
 from reportgen.parallel import Workers, single_threaded
-from reportgen.problem.building import build_problem, build_rows
+from reportgen.problem.building import build_problem
 from reportgen.problem.given import Given
-from reportgen.problem.matching import Matched, match
+from reportgen.problem.loss import Wish
+from reportgen.problem.matching import Matched, match, usable
 from reportgen.problem.problem import Problem
+from reportgen.problem.rows import build_rows
 from reportgen.reliance.permutation import SLOW_PATH, draw_donors, permute
-from reportgen.reliance.scoring import as_scored, check_scoring
+from reportgen.reliance.scorers import check_scoring, prove_replay
+from reportgen.reliance.scoring import as_scored
 from reportgen.tables.content_hash import content_sha256
 from reportgen.tables.table import Table
 
@@ -40,9 +45,12 @@ def diagnose(
     time_train: Any = None,
     weight: Any = None,
     weight_train: Any = None,
+    offset: Any = None,
+    offset_train: Any = None,
+    loss: str | None = None,
     classes: Sequence[Any] | None = None,
     margin: float = 0.01,
-    scoring: str | None = None,
+    scoring: Score | None = None,
     groups: Mapping[str, Sequence[str]] | None = None,
     group_threshold: float = 0.5,
     effort: str = "standard",
@@ -58,7 +66,7 @@ def diagnose(
 
     With `X_train` and `y_train`, X is the held-out set; `held_out=True` vouches for it without them. With neither,
     X may be what the model was trained on, and reliance is measured on cross-fitted copies.
-    `y`, `entity`, `time` and `weight` each take one value a row, or the name of a column of X.
+    `y`, `entity`, `time`, `weight` and `offset` each take one value a row, or the name of a column of X.
     `docs/usage.md` explains the other options. Bad input raises `reportgen.InputError`.
     """
     if progress is None:
@@ -77,7 +85,9 @@ def diagnose(
         author,
         logo,
         labels or {},
+        loss,
     )
+    bundle = usable(model)
     if y is None:
         raise InputError("Give the target, y.")
     roles = {
@@ -85,6 +95,7 @@ def diagnose(
         "entity": (entity, entity_train),
         "time": (time, time_train),
         "weight": (weight, weight_train),
+        "offset": (offset, offset_train),
     }
     tables = [Given.of(X, "X", **{role: own for role, (own, _) in roles.items()})]
     if X_train is not None:
@@ -97,19 +108,20 @@ def diagnose(
         tables.insert(0, Given.of(X_train, "X_train", **inherited))
     elif any(train is not None for _, train in roles.values()):
         raise InputError("y_train and the other values for training rows need X_train.")
-    return run(*prepare(model, tables, held_out, classes, settings), model_sha256(model), from_file=False)
+    return run(*prepare(bundle, tables, held_out, classes, settings), model_sha256(model), from_file=False)
 
 
 def prepare(
-    estimator: Any, tables: list[Given], held_out: bool, classes: Sequence[Any] | None, settings: Settings
+    bundle: Bundle, tables: list[Given], held_out: bool, classes: Sequence[Any] | None, settings: Settings
 ) -> tuple[Problem, dict[str, Any]]:
     """The validated problem, and the fingerprints of its tables."""
     if settings.scoring is not None:
         check_scoring(settings.scoring)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        matched = match(estimator, tables, classes)
+        matched = match(bundle, tables, _wish(settings.loss), classes)
         problem = build_problem(matched, tables, held_out, settings)
+        prove_replay(problem.scorer, problem.model, problem.rows)
         hashes = [
             content_sha256([*((given.cells, name) for name in names), given.roles["target"]])
             for given, names in zip(tables, matched.columns, strict=True)
@@ -120,6 +132,10 @@ def prepare(
         "training": hashes[0] if len(tables) > 1 else None,
         "columns": [*matched.X.columns, problem.target],
     }
+
+
+def _wish(loss: str | None, is_needed: bool = True) -> Wish:
+    return Wish(None if loss is None else family_named(loss), is_needed)
 
 
 def run(problem: Problem, data_hashes: dict[str, Any], model_hash: str | None, from_file: bool) -> Report:
@@ -138,42 +154,48 @@ def permutation_importance(
     X: Any,
     y: Any,
     groups: Mapping[str, Sequence[Any]] | None = None,
-    scoring: str | None = None,
+    scoring: Score | None = None,
     n_repeats: int = 10,
     seed: int = 0,
     n_jobs: int | None = -1,
     *,
     entity: Any = None,
     weight: Any = None,
+    offset: Any = None,
+    loss: str | None = None,
 ) -> pd.DataFrame:
     """How far the score falls when each feature, or each of `groups`, is shuffled.
 
     `low` and `high` are a 95% interval over the sampling of rows, or of entities. Give rows that the model has not
-    seen. `scoring` takes scikit-learn's scorer names; by default it is the rise in log loss or in squared error.
+    seen. `scoring` takes scikit-learn's scorers, by name or as objects; by default
+    it is the rise in the model's own loss.
     """
     settings = Settings(seed=seed, n_jobs=1 if n_jobs is None else n_jobs)
     if n_repeats < 1:
         raise InputError(f"n_repeats must be 1 or more, not {n_repeats}.")
     if scoring is not None:
         check_scoring(scoring)
-    tables = [Given.of(X, "X", target=y, entity=entity, weight=weight)]
+    bundle, wish = usable(model), _wish(loss, is_needed=scoring is None)
+    tables = [Given.of(X, "X", target=y, entity=entity, weight=weight, offset=offset)]
     with single_threaded():
-        matched = match(model, tables, try_model=False)
-        rows, _ = build_rows(matched, tables)
+        matched = match(bundle, tables, wish, try_model=False)
+        built = build_rows(matched, tables)
+        rows = built.rows
         if len(rows) < MIN_HELD_OUT_ROWS:
             raise InputError(f"X has {len(rows)} rows with a target; at least {MIN_HELD_OUT_ROWS} are needed.")
         blocks = _blocks(matched, groups)
-        name = scoring or matched.model.family.name
-        subject = as_scored(matched.model, name)
+        score = scoring or built.model.family.name
+        subject = as_scored(built.model, score)
+        prove_replay(score, subject, rows)
         donors = draw_donors(rows.weight, n_repeats, seed)
         try:
-            found = permute(subject, rows, list(blocks.values()), [name], donors, Workers(settings.n_jobs))
+            found = permute(subject, rows, list(blocks.values()), [score], donors, Workers(settings.n_jobs))
         except Exception:
-            match(model, tables)  # names the cause, if it lies in the input
+            match(bundle, tables, wish)  # names the cause, if it lies in the input
             raise
     if found.shortcut_failure:
         log_failure(SLOW_PATH, found.shortcut_failure)
-    falls = [block.falls[name] for block in found.blocks]
+    falls = [block.falls[score_name(score)] for block in found.blocks]
     table = [(fall.value, fall.low, fall.high) for fall in falls]
     return pd.DataFrame(table, pd.Index(list(blocks), name="feature"), ["importance", "low", "high"])
 

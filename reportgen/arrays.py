@@ -23,3 +23,10 @@ def renumbered(labels: Array) -> Array:
 
 def evenly_spaced(total: int, most: int) -> Array:
     return np.linspace(0, total - 1, min(total, most)).astype(np.intp)
+
+
+def weighted_quantile(values: Array, weight: Array, level: float) -> float:
+    """NumPy takes weights only from version 2."""
+    order = np.argsort(values)
+    running = np.cumsum(weight[order])
+    return float(values[order[np.searchsorted(running, level * running[-1])]])

@@ -16,7 +16,7 @@ import click
 
 from reportgen import commands
 from reportgen.errors import InputError, listed
-from reportgen.options import CHECK_CODES, EFFORTS, Reading, Settings
+from reportgen.options import CHECK_CODES, EFFORTS, LOSSES, Reading, Settings
 from reportgen.render.outputs import Outputs
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -165,7 +165,7 @@ report_options = _together(
 analysis_options = _together(
     option("--seed", default=0, show_default=True),
     option("--margin", default=0.01, show_default=True, help="The smallest share worth caring about."),
-    option("--scoring", metavar="NAME", help="A scikit-learn scorer to show instead of the smooth loss."),
+    option("--scoring", metavar="NAME", help="A scikit-learn scorer to show instead of the model's loss."),
     option(
         "--group", "groups", multiple=True, callback=_groups, metavar="NAME=a,b", help="Declare a group. Repeatable."
     ),
@@ -220,6 +220,10 @@ def main() -> None:
 @option("--time", metavar="COL", help="The column that orders the rows in time.")
 @option("--weight", metavar="COL", help="Sample weights.")
 @option(
+    "--offset", metavar="COL", help="An exposure, or a base margin that is added to each prediction before its link."
+)
+@option("--loss", metavar="NAME", help=f"The loss that the model was fitted for, if it does not say: {LOSSES}.")
+@option(
     "--classes", callback=_split, metavar="A,B,...", help="The labels in the order in which the model numbers them."
 )
 @report_options
@@ -236,7 +240,7 @@ def run(model: Path, data: Path, train: Path | None, held_out: bool, **options: 
     if train and held_out:
         raise InputError("Use --train or --held-out, not both: with --train, DATA is already the held-out set.")
     settings, outputs = _settings(options), _outputs(options, model, data, train)
-    roles = {role: options[role] for role in ("target", "entity", "time", "weight")}
+    roles = {role: options[role] for role in ("target", "entity", "time", "weight", "offset")}
     loading = {name: options[name] for name in ("imports", "trust", "allow_version_mismatch")}
     tables, reading = [train, data] if train else [data], Reading(**_only(Reading, options))
     report = commands.run(model, tables, roles, held_out, options["classes"], loading, reading, settings)

@@ -11,6 +11,7 @@ from reportgen.render.outputs import Outputs
 
 if TYPE_CHECKING:
     from reportgen.documents import Report
+    from reportgen.models.bundles import Bundle
     from reportgen.problem.given import Given
 
 
@@ -28,11 +29,10 @@ def run(
     from reportgen.models.files import Loading, load_model
     from reportgen.problem.columns import signature, with_plain_numbers
     from reportgen.problem.given import Given
-    from reportgen.problem.matching import check_is_model
+    from reportgen.problem.matching import usable
     from reportgen.tables.files import read_table
 
-    model = load_model(model_path, Loading(**loading))
-    check_is_model(model)
+    model = usable(load_model(model_path, Loading(**loading)))
     wanted = [*(signature(model).names or ()), *filter(None, roles.values())]
     tables = [
         Given.of(with_plain_numbers(read_table(path, wanted, reading), model), path.name, **roles)
@@ -43,14 +43,17 @@ def run(
 
 def demo(settings: Settings) -> "Report":
     from reportgen.demo import TARGET, churn_case
+    from reportgen.models.bundles import Bundle
     from reportgen.problem.given import Given
 
     forest, *frames = churn_case(settings.seed)
-    return _analysed(forest, [Given.of(frame, "demo", target=TARGET) for frame in frames], False, None, settings, None)
+    return _analysed(
+        Bundle(forest), [Given.of(frame, "demo", target=TARGET) for frame in frames], False, None, settings, None
+    )
 
 
 def _analysed(
-    model: Any,
+    model: "Bundle",
     tables: list["Given"],
     held_out: bool,
     classes: Sequence[str] | None,
@@ -63,8 +66,8 @@ def _analysed(
 
     problem, hashes = api.prepare(model, tables, held_out, classes, settings)
     tables.clear()  # the tables as read may be as large again as the problem
-    click.echo(input_notes(problem.notes, len(problem.rows), len(problem.variables)), err=True, nl=False)
-    return api.run(problem, hashes, file_hash or model_sha256(model), from_file=file_hash is not None)
+    click.echo(input_notes(problem.notes, problem.loss, len(problem.rows), len(problem.variables)), err=True, nl=False)
+    return api.run(problem, hashes, file_hash or model_sha256(model.estimator), from_file=file_hash is not None)
 
 
 def restyled(path: Path, settings: Settings) -> "Report":

@@ -1,6 +1,6 @@
 """Settings, limits and how much work each level of effort does. Nothing here is slow to import."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,10 @@ MAX_COLUMNS = 5_000
 MAX_CLASSES = 200
 MAX_FILE_BYTES = 50 * 10**9
 
+LOSSES = "squared_error, absolute_error, huber:DELTA, quantile:LEVEL, poisson, gamma, tweedie:POWER or log_loss"
+# The name of a scikit-learn scorer, or any function of a model, X and y for which higher is better.
+Score = str | Callable[..., float]
+
 CHECK_CODES = (
     "no_skill",
     "target_leak",
@@ -26,6 +30,15 @@ CHECK_CODES = (
     "segment_divergence",
     "unrealistic_shuffle",
 )
+
+
+def score_name(score: Score) -> str:
+    """A scorer object is marked as custom, so that it cannot be taken for the built-in score of the same name."""
+    if isinstance(score, str):
+        return score
+    function = getattr(score, "_score_func", score)
+    name = getattr(getattr(function, "func", function), "__name__", "")
+    return f"custom_{'neg_' if getattr(score, '_sign', 1) < 0 else ''}{name if name.isidentifier() else 'score'}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +64,7 @@ EFFORTS = {
 class Settings:
     seed: int = 0
     margin: float = 0.01
-    scoring: str | None = None
+    scoring: Score | None = None
     group_threshold: float = 0.5
     groups: Mapping[str, Sequence[str]] = field(default_factory=dict)
     effort: str = "standard"
@@ -62,6 +75,7 @@ class Settings:
     author: str | None = None
     logo: Path | str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
+    loss: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.margin < 0.5:

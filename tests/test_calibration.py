@@ -10,7 +10,7 @@ def marks(task, seeds, *arguments):
     return pd.DataFrame([mark for seed in seeds for mark in task(*arguments, seed)])
 
 
-@pytest.mark.parametrize("make", cases.CASES)
+@pytest.mark.parametrize("make", calibration.CASES)
 def test_no_informative_feature_is_dismissed_and_no_idle_one_is_credited(make):
     found = marks(calibration.verdict_marks, [0], make)
     assert not found["dismissed"].any()

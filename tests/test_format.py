@@ -38,7 +38,16 @@ def test_the_documented_schema_is_current_and_fits(stored):
         (json.dumps(SAVED | {"logo": "https://example.org/logo.png"}), "damaged at logo"),
         ("[1]", "not a reportgen report"),
     ],
-    ids=["newer", "cut short", "wrong fields", "wrong format", "lost feature", "lost checks", "outside logo", "other JSON"],
+    ids=[
+        "newer",
+        "cut short",
+        "wrong fields",
+        "wrong format",
+        "lost feature",
+        "lost checks",
+        "outside logo",
+        "other JSON",
+    ],
 )
 def test_a_newer_or_damaged_file_gets_a_clear_message(tmp_path, content, cause):
     (tmp_path / "saved.json").write_text(content)

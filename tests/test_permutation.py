@@ -16,10 +16,12 @@ from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier, XGBRegressor
 
 import reportgen
+from reportgen.models.bundles import Bundle
 from reportgen.parallel import Workers
-from reportgen.problem.building import build_rows
 from reportgen.problem.given import Given
+from reportgen.problem.loss import Wish
 from reportgen.problem.matching import match
+from reportgen.problem.rows import build_rows
 from reportgen.reliance.permutation import draw_donors, permute
 
 X, BINARY = mixed(500)
@@ -30,8 +32,8 @@ SMALL = {"n_estimators": 12, "random_state": 0}
 
 def both_ways(model, table, y, repeats=4):
     tables = [Given.of(table, "X", target=y)]
-    matched = match(model, tables)
-    rows, loss = build_rows(matched, tables)[0], matched.model.family.name
+    matched = match(Bundle(model), tables, Wish())
+    rows, loss = build_rows(matched, tables).rows, matched.model.family.name
     blocks = [[name] for name in table] + [list(table)[:2], list(table)[1:]]
     donors = draw_donors(rows.weight, repeats, 0)
     runs = [

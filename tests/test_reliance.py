@@ -13,6 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from xgboost import XGBClassifier
 
 from reportgen import api
+from reportgen.models.bundles import Bundle
 from reportgen.options import Settings
 from reportgen.problem.given import Given
 from reportgen.reliance.splits import cross_fitting
@@ -146,7 +147,7 @@ def test_folds_respect_entities_and_time():
     X, y = regression()
     entity, when = np.arange(len(y)) % 60, pd.date_range("2020-01-01", periods=len(y))[::-1]
     tables = [Given.of(X, "X", target=y, entity=entity, time=when)]
-    problem, _ = api.prepare(Ridge().fit(X, y), tables, False, None, Settings())
+    problem, _ = api.prepare(Bundle(Ridge().fit(X, y)), tables, False, None, Settings())
     splits = cross_fitting(problem)
     assert len(splits) == 3
     for split in splits:

@@ -13,9 +13,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 from reportgen import InputError
+from reportgen.models.bundles import Bundle
 from reportgen.options import Reading
 from reportgen.problem.columns import with_plain_numbers
 from reportgen.problem.given import Given
+from reportgen.problem.loss import Wish
 from reportgen.problem.matching import match
 from reportgen.tables.files import read_table
 
@@ -60,7 +62,7 @@ def read(tmp_path, content, name="data.csv", **reading):
     else:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
     table = read_table(path, list(TABLE), Reading(**reading))
-    return match(MODEL, [Given.of(with_plain_numbers(table, MODEL), name, target="y")])
+    return match(Bundle(MODEL), [Given.of(with_plain_numbers(table, Bundle(MODEL)), name, target="y")], Wish())
 
 
 def assert_clean(matched):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from reportgen.arrays import Array, renumbered
-from reportgen.information.glm import Fit, Glm
+from reportgen.information.glm import Fit, fitted
 from reportgen.information.outcomes import Outcome
 from reportgen.information.significance import Statistic, level_test
 
@@ -43,7 +43,7 @@ class Design:
 
 class Additive:
     def __init__(self, design: Design, outcomes: list[Outcome], near: "Additive | None" = None) -> None:
-        self.design, self.outcomes = design, outcomes
+        self.design = design
         self.n_rows = len(outcomes[0].y)
         blocks = design.blocks
         terms = np.concatenate([np.ones((1, self.n_rows), dtype=np.float32), *(block.terms for block in blocks)])
@@ -53,7 +53,8 @@ class Additive:
             for owner in block.owners:
                 self._positions.setdefault(owner, set()).update(range(start, stop))
         starts = [fit.eta for fit in near.fits()] if near else [None] * len(outcomes)
-        self.glms = [Glm(terms, outcome, start) for outcome, start in zip(outcomes, starts, strict=True)]
+        self.glms = [fitted(terms, outcome, start) for outcome, start in zip(outcomes, starts, strict=True)]
+        self.outcomes = [glm.outcome for glm in self.glms]
         self._fits: dict[Variables, list[Fit]] = {}
         self._tests: dict[tuple[Variables, Variables, bool], Statistic] = {}
 
@@ -128,6 +129,9 @@ class Additive:
             # The likelihood ratio holds up near separation; the score test only lends its variance.
             value = max(min(fall, fall + small.penalty - large.penalty), 0.0)
             spread = glm.score_test(replace(noise, active=small.active), glm.terms[positions], positions)
+            if supposing_none and not glm.outcome.loss.curvature_is_exact and not spread.empty:
+                # The two agree where the curvature is right. The score test holds without that, so it sets the scale.
+                spread = spread.scaled(max((value + spread.null_mean) / (spread.value + spread.null_mean), 1))
             total += replace(spread, value=value)
         for variable in sorted(tested - self.design.adjusted):
             total += self.outside_test(self.design.bases[variable], reduced)

@@ -137,6 +137,7 @@ def _boost(folds: list[Fold], edges: Array, is_category: Array) -> int:
             )
             stats = np.column_stack([gradient, curvature])
             kernel.grow(fold.training_bins, edges, is_category, stats, chance * dispersion, RIDGE, tree)
+            np.clip(tree[2], -outcome.loss.link.largest_step, outcome.loss.link.largest_step, out=tree[2])
             kernel.add_tree(fold.training_bins, tree, fold.training_eta)
             kernel.add_tree(fold.held_bins, tree, fold.held_eta)
             fold.trees.append(tree)

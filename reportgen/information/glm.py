@@ -1,12 +1,13 @@
 """A lightly penalised GLM for one outcome, refitted cheaply without any subset of its terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import linalg
 
 from reportgen.arrays import Array
+from reportgen.families import SquaredError
 from reportgen.information.outcomes import Outcome
 from reportgen.information.significance import Statistic
 
@@ -19,6 +20,7 @@ ROUNDING = 4e-6
 # when a step gains more than that part of the last. Both trade time for digits that no verdict needs.
 TOLERANCE, SLOW_PROGRESS = 0.01, 0.2
 MOST_STEPS = 40
+STRETCH_LIMITS = (0.01, 100)
 # The ridge near separation: a prior of variance 4 on each term, and more as events for each term get scarce.
 # Checked on `rare_and_skewed`, `small_sample` and the breast cancer table.
 PRIOR_PRECISION, PENALTY_PER_TERM_AND_EVENT = 0.25, 5
@@ -27,6 +29,9 @@ MOST_LEVERAGE = 0.75
 MOST_TERMS_WEIGHED = 100
 MOST_UNITS_CORRECTED = 10_000
 BLOCK_ROWS = 4096
+# A residual counts as at least this part of a typical one. Both are checked on `upper_quantile` and `outliers`.
+SMALL_RESIDUAL = 0.2
+SIZING_ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,7 @@ class Fit:
     beta: Array  # over all terms, zero where unused
     eta: Array
     deviance: float
+    pearson: float  # the squared scores over the mean curvature; for squared error, the deviance
     penalty: float
     curvature: Curvature  # from this fit or from one close enough to it
 
@@ -51,12 +57,14 @@ class Glm:
         self.outcome = outcome
         self.terms = terms if isinstance(outcome.rows, slice) else np.ascontiguousarray(terms[:, outcome.rows])
         n_terms, n_rows = self.terms.shape
-        strength = LEAST_PENALTY_PER_ROW * n_rows
+        constant, strength = np.full(n_rows, outcome.constant), LEAST_PENALTY_PER_ROW * n_rows
+        information = float(outcome.curvature(constant).sum() / outcome.weight.sum())
+        strength *= 1 if outcome.loss.is_quadratic else information
         if events := outcome.loss.events(outcome.y):
-            strength *= outcome.loss.curvature(outcome.y[:1], np.array([outcome.constant]))[0]
-            strength += PRIOR_PRECISION + PENALTY_PER_TERM_AND_EVENT * n_terms / events
+            per_event = 1 if outcome.loss.dispersion_is_one else information * n_rows / events
+            strength += per_event * (PRIOR_PRECISION + PENALTY_PER_TERM_AND_EVENT * n_terms / events)
         self.penalty = np.append(1e-9, np.full(n_terms - 1, strength))
-        active, near = np.arange(n_terms), np.full(n_rows, outcome.constant) if near is None else near
+        active, near = np.arange(n_terms), constant if near is None else near
         curvature = self._curvature(near)
         target = self.terms @ (curvature.weight * near).astype(np.float32)
         fit = self._minimise(active, linalg.cho_solve(self._factor(curvature, active), target), curvature)
@@ -77,15 +85,22 @@ class Glm:
         return eta, float(self.outcome.deviance(eta).sum()), float(self.penalty @ beta**2)
 
     def _minimise(self, active: Array, beta: Array, curvature: Curvature) -> Fit:
-        """Newton's method, keeping a curvature for as long as it serves: a new one costs far more than a step."""
-        eta, deviance, penalty = self._at(beta)
-        previous, factor = np.inf, self._factor(curvature, active)
+        """Newton's method, keeping a curvature for as long as it serves: a new one costs far more than a step.
+
+        Where a new curvature would only be a multiple of the old, the secant rule (Barzilai and Borwein 1988) finds it.
+        """
+        loss, (eta, deviance, penalty) = self.outcome.loss, self._at(beta)
+        previous, factor, stretch, last = np.inf, self._factor(curvature, active), 1.0, None
         for _ in range(MOST_STEPS):
-            gradient = (self.terms @ self.outcome.score(eta).astype(np.float32) - self.penalty * beta)[active]
+            score = self.outcome.score(eta)
+            gradient = (self.terms @ score.astype(np.float32) - self.penalty * beta)[active]
+            newton = linalg.cho_solve(factor, gradient, check_finite=False)
+            if last is not None and (turn := float((last[1] - gradient) @ (last[2] - newton))) > 0:
+                stretch = float(np.clip(last[0] @ (last[1] - gradient) / turn, *STRETCH_LIMITS))
             step = np.zeros_like(beta)
-            step[active] = linalg.cho_solve(factor, gradient, check_finite=False)
-            expected = float(gradient @ step[active])
-            if expected < TOLERANCE * self.dispersion(deviance, len(active)):
+            step[active] = stretch * newton
+            expected = float(gradient @ newton) * max(stretch, 1)
+            if expected < TOLERANCE * self.dispersion(self._pearson(score, curvature.weight), len(active)):
                 break
             for length in 0.5 ** np.arange(20):
                 trial = self._at(beta + length * step)
@@ -94,11 +109,18 @@ class Glm:
             else:
                 break
             beta, (eta, deviance, penalty) = beta + length * step, trial
-            if not self.outcome.loss.is_quadratic and (length < 1 or expected > SLOW_PROGRESS * previous):
+            if loss.curvature_follows_fit and (length < 1 or expected > SLOW_PROGRESS * previous):
                 curvature, expected = self._curvature(eta), np.inf
                 factor = self._factor(curvature, active)
+            elif not loss.curvature_follows_fit and not loss.is_quadratic:
+                last = length * step[active], gradient, newton
             previous = expected
-        return Fit(active, beta, eta, deviance, penalty, curvature)
+        is_known = loss.is_quadratic or loss.dispersion_is_one
+        pearson = deviance if is_known else self._pearson(self.outcome.score(eta), self.outcome.curvature(eta))
+        return Fit(active, beta, eta, deviance, pearson, penalty, curvature)
+
+    def _pearson(self, score: Array, curvature: Array) -> float:
+        return float(score @ (score / self.outcome.weight) / curvature.mean(dtype=float))
 
     def without(self, dropped: Array) -> Fit:
         if not len(dropped):
@@ -123,11 +145,11 @@ class Glm:
     def full_residuals(self) -> tuple[Array, Array]:
         return self.residuals(self.full)
 
-    def dispersion(self, deviance: float, n_terms: int) -> float:
+    def dispersion(self, pearson: float, n_terms: int) -> float:
         n_rows = len(self.outcome.y)
         if self.outcome.loss.dispersion_is_one:
             return 1.0
-        return max(deviance / max(n_rows - n_terms, n_rows / 4), LEAST_DISPERSION)
+        return max(pearson / max(n_rows - n_terms, n_rows / 4), LEAST_DISPERSION)
 
     @cached_property
     def _leverage_corrections(self) -> tuple[float, Array]:
@@ -182,7 +204,7 @@ class Glm:
         value = float(np.sum((whiten @ (projected @ residual)) ** 2))
         scores, n_units = self._unit_scores(projected, residual, variance, whiten)
         observed = whiten @ _gram(scores) @ whiten.T
-        dispersion = self.dispersion(fit.deviance, len(fit.active))
+        dispersion = self.dispersion(fit.pearson, len(fit.active))
         implied = _gram(projected, variance * outcome.weight) if np.ptp(outcome.weight) else information
         implied = dispersion * whiten @ implied @ whiten.T
         mean, implied_mean = float(np.trace(observed)), float(np.trace(implied))
@@ -194,6 +216,28 @@ class Glm:
         spread = max(float(np.sum(observed**2) - own @ own), float(np.sum(implied**2)) * (mean / implied_mean) ** 2)
         unit = dispersion * float(np.average(outcome.weight, weights=variance))
         return Statistic(value, mean, 2 * spread, unit, implied_mean / unit, n_units)
+
+
+def fitted(terms: Array, outcome: Outcome, near: Array | None) -> Glm:
+    """Where the loss depends on the size of the noise, the fit and that size are found in turn."""
+    glm = Glm(terms, outcome, near)
+    for _ in range((SIZING_ROUNDS if near is None else 1) * outcome.loss.depends_on_noise):
+        residual = outcome.y - outcome.offset - glm.full.eta
+        outcome = replace(outcome, loss=outcome.loss.resized(residual, _relative_spread(terms, outcome, residual)))
+        glm = Glm(terms, outcome, glm.full.eta)
+    return glm
+
+
+def _relative_spread(terms: Array, outcome: Outcome, residual: Array) -> Array:
+    """How the residuals' size varies with the terms (Harvey 1976), with James-Stein shrinkage towards not at all."""
+    size = np.abs(residual)
+    logs = np.log(size + max(SMALL_RESIDUAL * float(np.median(size)), 1e-6))
+    logs -= logs.mean()
+    ones = np.ones(len(logs))
+    fit = Glm(terms, Outcome(outcome.rows, logs, 0 * ones, ones, outcome.units, SquaredError())).full
+    by_chance = (len(terms) - 1) * fit.deviance / max(len(logs) - len(terms), 1)
+    kept = max(1 - by_chance / max(float(logs @ logs) - fit.deviance, 1e-12), 0)
+    return np.asarray(np.exp(kept * fit.eta.astype(float)))
 
 
 def _gram(terms: Array, weight: Array | None = None) -> Array:

@@ -77,7 +77,7 @@ def _scan(model: Additive, factors: Array, n_lines: int, level: float) -> Iterat
         terms = factors[:, outcome.rows]
         squares = terms * terms
         residual = outcome.score(fit.eta).astype(np.float32)
-        implied = outcome.weight * outcome.curvature(fit.eta) * glm.dispersion(fit.deviance, len(fit.active))
+        implied = outcome.weight * outcome.curvature(fit.eta) * glm.dispersion(fit.pearson, len(fit.active))
         spread = ((residual**2 + implied) / 2).astype(np.float32)
         firsts = chain([()], ((first,) for first in range(n_lines - 2)))
         for first in firsts:

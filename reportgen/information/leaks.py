@@ -4,7 +4,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.evidence import Leak
-from reportgen.families import Family
+from reportgen.families import Family, LogLoss
 from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, other_folds_sums, stream
 from reportgen.tables.variables import Values
@@ -20,36 +20,52 @@ FEWEST_MARKED, LEAST_MARKED, PURE, COMMON = 20, 0.4, 0.99, 0.7
 
 def find_leaks(values: list[Values], rows: Rows, family: Family, seed: int) -> dict[int, Leak]:
     folds = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "leak folds"))
-    is_value, threshold = not family.n_classes, family.leak_threshold
-    constant = max(_held_out_loss(np.zeros(len(rows), dtype=np.intp), folds, rows, family), 1e-300)
-    leaks = {}
-    for position, variable in enumerate(values):
-        missing = variable.codes < 0
-        if missing.any():
-            explained = 1 - _held_out_loss(missing.astype(np.intp), folds, rows, family) / constant
-            if explained > threshold or (not is_value and _settles_a_class(missing, rows.y)):
-                leaks[position] = Leak(explained, True)
-                continue
-        bins = variable.bins(int(np.clip(len(rows) / ROWS_PER_BIN, 4, 400)) if variable.ordered else 1000)
-        explained = 1 - _held_out_loss(bins, folds, rows, family) / constant
-        if is_value and variable.ordered and not missing.any() and len(variable.levels) > 1:
-            # Bins blur the tails of a skewed target, where a plain copy of it is exact.
-            with np.errstate(all="ignore"):
-                explained = max(explained, float(np.nan_to_num(np.corrcoef(variable.numbers, rows.y)[0, 1] ** 2)))
-        if explained > threshold:
-            leaks[position] = Leak(explained, False)
+    leaks = _leaks(
+        values, *(family.without_offset(rows.y, rows.weight, rows.offset) or (rows.y, rows.weight)), family, folds
+    )
+    # Knowing that there was a claim gives most of the answer, however much the amounts then vary.
+    occurred = family.occurred(rows.y)
+    if occurred is not None and min(occurred.sum(), (~occurred).sum()) >= FEWEST_MARKED:
+        return _leaks(values, occurred.astype(np.intp), rows.weight, LogLoss(), folds) | leaks
     return leaks
 
 
-def _held_out_loss(bins: Array, folds: Array, rows: Rows, family: Family) -> float:
-    """The loss of predicting each row from the other folds' rows in its bin."""
-    size = other_folds_sums(bins, rows.weight, folds) + PRIOR_ROWS
-    if not family.n_classes:
-        centred = rows.y - np.average(rows.y, weights=rows.weight)
-        return float(rows.weight @ (centred - other_folds_sums(bins, rows.weight * centred, folds) / size) ** 2)
-    prior = family.average(rows.y, rows.weight)[rows.y]
-    alike = other_folds_sums(bins * family.n_classes + rows.y, rows.weight, folds)
-    return float(-rows.weight @ np.log((alike + PRIOR_ROWS * prior) / size))
+def _leaks(values: list[Values], y: Array, weight: Array, family: Family, folds: Array) -> dict[int, Leak]:
+    average = family.average(y, weight)
+
+    def held_out_loss(bins: Array) -> float:
+        """The loss of predicting each row from the other folds' rows in its bin."""
+        size = other_folds_sums(bins, weight, folds) + PRIOR_ROWS
+        if family.n_classes:
+            alike = other_folds_sums(bins * family.n_classes + y, weight, folds)
+            return float(-weight @ np.log((alike + PRIOR_ROWS * average[y]) / size))
+        return loss_of(average + other_folds_sums(bins, weight * (y - average), folds) / size)
+
+    def loss_of(means: Array) -> float:
+        return float(weight @ family.loss(y, family.from_means(y, means, weight)[:, None], average))
+
+    constant, leaks = max(held_out_loss(np.zeros(len(y), dtype=np.intp)), 1e-300), {}
+    for position, variable in enumerate(values):
+        missing = variable.codes < 0
+        if missing.any():
+            explained = 1 - held_out_loss(missing.astype(np.intp)) / constant
+            if explained > family.leak_threshold or (family.n_classes and _settles_a_class(missing, y)):
+                leaks[position] = Leak(explained, True)
+                continue
+        least = held_out_loss(variable.bins(int(np.clip(len(y) / ROWS_PER_BIN, 4, 400)) if variable.ordered else 1000))
+        # Bins blur the tails of a skewed target, where a plain copy of it is exact.
+        if not family.n_classes and variable.ordered and (line := _straight_line(variable.numbers, y)) is not None:
+            least = min(least, loss_of(line))
+        if 1 - least / constant > family.leak_threshold:
+            leaks[position] = Leak(1 - least / constant, False)
+    return leaks
+
+
+def _straight_line(x: Array, y: Array) -> Array | None:
+    with np.errstate(all="ignore"):
+        x = x - x.mean()
+        line = y.mean() + x * (x @ y / (x @ x))
+    return line if np.isfinite(line).all() else None
 
 
 def _settles_a_class(missing: Array, y: Array) -> bool:

@@ -4,7 +4,7 @@ Several classes become a tree of yes-or-no questions. Their log losses add up to
 and the work grows with the depth of the tree, not with the square of the number of classes.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 
 from reportgen.arrays import Array
-from reportgen.families.family import Deviance, Standardised
+from reportgen.families.deviance import Deviance, Standardised
 from reportgen.problem.problem import Rows
 
 
@@ -22,6 +22,7 @@ class Outcome:
 
     rows: Array | slice
     y: Array  # 0 or 1, or a standardised value
+    offset: Array  # added to every η
     weight: Array
     units: Array
     loss: Deviance
@@ -29,7 +30,7 @@ class Outcome:
 
     @cached_property
     def constant(self) -> float:
-        return self.loss.intercept(self.y, self.weight)
+        return self.loss.intercept(self.y, self.weight, self.offset)
 
     @cached_property
     def by_unit(self) -> sparse.csr_array | None:
@@ -43,30 +44,32 @@ class Outcome:
         return values if self.by_unit is None else self.by_unit @ values
 
     def deviance(self, eta: Array) -> Array:
-        return np.asarray(self.weight * self.loss.deviance(self.y, eta))
+        return np.asarray(self.weight * self.loss.deviance(self.y, eta + self.offset))
 
     def score(self, eta: Array) -> Array:
-        return np.asarray(self.weight * self.loss.score(self.y, eta))
+        return np.asarray(self.weight * self.loss.score(self.y, eta + self.offset))
 
     def curvature(self, eta: Array) -> Array:
-        return np.asarray(self.weight * self.loss.curvature(self.y, eta))
+        return np.asarray(self.weight * self.loss.curvature(self.y, eta + self.offset))
 
     def part(self, chosen: Array, positions: Array) -> "Outcome":
         """`positions` says where this outcome's rows are among all."""
-        y, weight, units = (values[chosen] for values in (self.y, self.weight, self.units))
-        return replace(self, rows=positions[chosen], y=y, weight=weight, units=units, loss=self.loss.on_rows(chosen))
+        y, offset, weight, units = (values[chosen] for values in (self.y, self.offset, self.weight, self.units))
+        return Outcome(positions[chosen], y, offset, weight, units, self.loss.on_rows(chosen), self.sides)
 
 
 def outcomes(target: Standardised, rows: Rows, n_classes: int, lines: Array) -> list[Outcome]:
     """`lines` has a row for each variable's leading term; classes that look alike in them are told apart last."""
     if not n_classes:
-        return [Outcome(slice(None), target.y, rows.weight, rows.units, target.deviance)]
+        return [Outcome(slice(None), target.y, target.offset, rows.weight, rows.units, target.deviance)]
 
     def question(no: list[int], yes: list[int]) -> Outcome:
         asked = np.isin(rows.y, no + yes)
         some = slice(None) if asked.all() else np.flatnonzero(asked)
         answer = np.isin(rows.y[some], yes).astype(float)
-        return Outcome(some, answer, rows.weight[some], rows.units[some], target.deviance, (no, yes))
+        return Outcome(
+            some, answer, target.offset[some], rows.weight[some], rows.units[some], target.deviance, (no, yes)
+        )
 
     classes = np.unique(rows.y)
     if len(classes) == 2:

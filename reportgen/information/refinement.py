@@ -50,7 +50,7 @@ def with_finer_terms(
     """Where there is room, each part gets a term. Otherwise the variable is treated as a category of many levels."""
     design, fits = model.design, model.fits()
 
-    unit = model.glms[0].dispersion(fits[0].deviance, len(fits[0].active))
+    unit = model.glms[0].dispersion(fits[0].pearson, len(fits[0].active))
 
     def best_partition(position: int) -> tuple[float, Array] | None:
         one = values[position]

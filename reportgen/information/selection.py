@@ -77,12 +77,12 @@ def screened(
         if adjusted == design.adjusted:
             break
         design = replace(design, adjusted=adjusted)
-        model = Additive(design, outcomes, model)
+        model = Additive(design, model.outcomes, model)
     nearest_first = (
         relatives[v][rank] for rank in range(30) for v in sorted(design.adjusted) if rank < len(relatives[v])
     )
     adjusted = _within_budget(design, list(nearest_first), 3 * budget // 2)
-    return model if adjusted == design.adjusted else Additive(replace(design, adjusted=adjusted), outcomes, model)
+    return model if adjusted == design.adjusted else Additive(replace(design, adjusted=adjusted), model.outcomes, model)
 
 
 def _within_budget(design: Design, wanted: list[int], budget: int) -> frozenset[int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from reportgen.arrays import Array, renumbered
-from reportgen.families.family import Standardised
+from reportgen.families.deviance import Standardised
 from reportgen.information.additive import Additive, Variables
 from reportgen.options import FEWEST_ROWS_SHOWN
 from reportgen.problem.problem import Problem, Rows
@@ -28,9 +28,11 @@ def shape(
     means = np.array([np.bincount(bins, rows.weight * surprise)[shown] / sizes[shown] for surprise in surprises])
     chosen = 1 if len(class_names) == 2 else int(np.argmax(means**2 @ sizes[shown]))
     effect, noise = means[chosen], surprises[chosen].std() / np.sqrt(np.bincount(bins)[shown])
-    outcome = averages[chosen] + effect
     if class_names:
-        outcome = np.clip(outcome, 0, 1)
+        outcome = np.clip(averages[chosen] + effect, 0, 1)
+    else:
+        fitted = [_value_if_all_were(bins == b, model, without, target) for b in shown]
+        outcome = problem.model.scale.inverse(np.clip(fitted, rows.y.min(), rows.y.max()))
     if values.ordered:
         pattern = _pattern(effect, noise, has_missing=shown[0] == 0)
     else:
@@ -63,17 +65,26 @@ def _bin(values: Values, members: Array, outcome: float) -> Bin:
     return Bin(rows=len(codes), outcome=outcome, position=round(mean, 2 - int(np.floor(np.log10(spread or 1)))))
 
 
+def _value_if_all_were(members: Array, model: Additive, without: Variables, target: Standardised) -> float:
+    """The average prediction for all rows, if each were shifted by as much as these rows need."""
+    outcome = model.outcomes[0]
+    eta = model.fits(without)[0].eta + outcome.offset
+    shift = outcome.loss.on_rows(members).intercept(outcome.y[members], outcome.weight[members], eta[members])
+    predictions = outcome.loss.link.inverse(target.location + target.stretch * (eta + shift))
+    return float(np.average(predictions, weights=outcome.weight))
+
+
 def _surprises(model: Additive, without: Variables, rows: Rows, n_classes: int) -> tuple[Array, Array]:
-    """The average outcome, and how far each row lies from what the other variables predict; one line a class."""
+    """Each class's rate, and how far each row lies from what the other variables predict; one line a class."""
     fits = model.fits(without)
     if not n_classes:
-        residual = (model.outcomes[0].y - fits[0].eta) * rows.y.std()
-        return np.array([np.average(rows.y, weights=rows.weight)]), residual[None]
+        (outcome,), (fit,) = model.outcomes, fits
+        return np.zeros(1), (outcome.score(fit.eta) / outcome.weight)[None]
     observed = (rows.y == np.arange(n_classes)[:, None]).astype(float)
     expected = np.ones_like(observed) * observed.any(axis=1, keepdims=True)
     for outcome, fit in zip(model.outcomes, fits, strict=True):
         assert outcome.sides is not None
-        yes = outcome.loss.link.inverse(fit.beta.astype(np.float32) @ model.glms[0].terms)
+        yes = outcome.loss.link.inverse(fit.beta.astype(np.float32) @ model.glms[0].terms + rows.offset)
         expected[outcome.sides[0]] *= 1 - yes
         expected[outcome.sides[1]] *= yes
     return np.average(observed, axis=1, weights=rows.weight), observed - expected

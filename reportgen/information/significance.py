@@ -37,6 +37,10 @@ class Statistic:
             min(self.n_units, other.n_units),
         )
 
+    def scaled(self, factor: float) -> "Statistic":
+        moments = self.value * factor, self.null_mean * factor, self.null_variance * factor**2
+        return Statistic(*moments, self.dispersion * factor, self.n_terms, self.n_units)
+
     @property
     def empty(self) -> bool:
         return self.null_mean <= 1e-12 or self.null_variance <= 2e-24

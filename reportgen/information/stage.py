@@ -8,7 +8,7 @@ import numpy as np
 
 from reportgen.arrays import Array, renumbered
 from reportgen.evidence import GroupInformation, Share, VariableInformation
-from reportgen.families.family import Standardised
+from reportgen.families.deviance import Standardised
 from reportgen.information import selection
 from reportgen.information.additive import Additive
 from reportgen.information.booster import Booster
@@ -72,7 +72,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     settings, family = problem.settings, problem.model.family
     declared = declared_groups(settings.groups, problem.variables)
     sample, rows = _sample(problem)
-    target = family.standardised(rows.y)
+    target = family.standardised(rows.y, rows.offset)
     values = workers.map(lambda variable: read_values(variable, rows.X), problem.variables)
     size = family.effective_rows(rows.y)
 

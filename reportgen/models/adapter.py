@@ -6,13 +6,17 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 
 from reportgen.arrays import Array, dense
 from reportgen.errors import Unavailable
+from reportgen.families import Family
 from reportgen.families.links import InverseLink
 
 KNOWN_LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
+SURVIVAL_ATTRIBUTES = ("predict_survival_function", "predict_cumulative_hazard_function", "unique_times_")
+OtherTask = Literal["ranking", "survival", "outliers", "clustering", "several_targets"]
 
 
 @dataclass(frozen=True)
@@ -69,10 +73,19 @@ class Attribution:
         return bool(error <= 1e-3 * self.prediction.std() + 1e-5 * np.abs(self.prediction).max())
 
 
+@dataclass(frozen=True)
+class Linear:
+    """Predicts `link(X @ coefficients + a constant)`."""
+
+    coefficients: Array  # (columns, outputs)
+    link: InverseLink
+
+
 class Adapter:
     library: str | None = None
     # False where a saved model may have lost a setting, so that a refit has to be checked against it.
     remembers_settings = True
+    offset_argument: str | None = None  # of `fit`
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -114,6 +127,32 @@ class Adapter:
     def is_regressor(self) -> bool:
         return False
 
+    def other_task(self) -> OtherTask | None:
+        """What it does, if it does not predict one target."""
+        if any(hasattr(self.estimator, name) for name in SURVIVAL_ATTRIBUTES):
+            return "survival"
+        return "outliers" if hasattr(self.estimator, "decision_scores_") else None  # as PyOD's detectors have
+
+    def family(self) -> Family | str | None:
+        """A regressor's family; or the library's name for a loss that has none here; or None if it does not say."""
+        return None
+
+    def averaged_models(self) -> list[Any]:
+        """The models whose loss is this one's, because it only pools their predictions."""
+        return []
+
+    def may_hide_its_loss(self) -> bool:
+        """Whether it would name the same family after training for a custom objective."""
+        return False
+
+    def takes_fractions(self) -> bool:
+        """Whether what looks like a classifier of two classes may have been fitted to a target between 0 and 1."""
+        return False
+
+    def replaceable_intercept(self) -> float:
+        """The constant that the library leaves out of a prediction once it is given an offset."""
+        return 0.0
+
     def offers(self, method: str) -> bool:
         return hasattr(self.estimator, method)
 
@@ -136,9 +175,29 @@ class Adapter:
         """The numbers that the trees compare with their thresholds."""
         return dense(X).astype(float)
 
-    def linear(self) -> tuple[Array, InverseLink] | None:
-        """Coefficients as (columns, outputs), and the link."""
+    def linear(self) -> Linear | None:
         return None
+
+    def linear_matrix(self, X: Any) -> Any:
+        """The numbers that the coefficients multiply."""
+        return X.tocsc() if sparse.issparse(X) else np.asarray(X, dtype=float)
+
+    def scaled_coefficients(self, X: Any) -> dict[str, Array]:
+        if not (linear := self.linear()):
+            return {}
+        matrix = self.linear_matrix(X)
+        squares = matrix.multiply(matrix) if sparse.issparse(matrix) else None
+        variance = (
+            matrix.var(axis=0)
+            if squares is None
+            else np.ravel(squares.mean(axis=0)) - np.ravel(matrix.mean(axis=0)) ** 2
+        )
+        return {"coefficient": np.abs(linear.coefficients).mean(axis=1) * np.sqrt(np.maximum(variance, 0))}
+
+    def linear_shap(self, X: Any, linear: Linear) -> Attribution:
+        """With independent columns, a column's SHAP value is its coefficient times its distance from its mean."""
+        matrix, raw = dense(self.linear_matrix(X)).astype(float), self.raw(X)
+        return Attribution((matrix - matrix.mean(axis=0))[:, :, None] * linear.coefficients, raw.mean(axis=0), raw)
 
     def built_in(self, X: Any) -> dict[str, Array]:
         """The library's own importances by kind; the first is the one that users see by default."""
@@ -153,11 +212,13 @@ class Adapter:
             raise Unavailable("cannot_refit")
         return reseeded(clone(self.estimator), seed)
 
-    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None) -> Any:
+    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None, **extras: Any) -> Any:
         parameters = inspect.signature(fresh.fit).parameters.values()
         # A model that takes no weights was trained without them.
         takes_weights = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
-        fitted = fresh.fit(X, y, sample_weight=weight) if weight is not None and takes_weights else fresh.fit(X, y)
+        fitted = fresh.fit(
+            X, y, **({"sample_weight": weight} if weight is not None and takes_weights else {}), **extras
+        )
         return fresh if fitted is None else fitted
 
     def binds_columns(self) -> bool:

@@ -1,21 +1,44 @@
 """CatBoost."""
 
+import re
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.families import AbsoluteError, Family, Huber, SquaredError, Tweedie, quantile, tweedie
+from reportgen.families.links import LOG
 from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,
     Expected,
+    OtherTask,
     as_columns,
     from_contributions,
     predicts_its_own_way,
 )
 
+# Log-cosh is a smooth form of Huber's loss.
+PLAIN_FAMILIES: dict[str, Family] = {
+    "RMSE": SquaredError(),
+    "MAE": AbsoluteError(),
+    "Poisson": Tweedie(1),
+    "LogCosh": Huber(1),
+}
+FAMILIES: dict[str, tuple[Callable[[float], Family | str], str]] = {
+    "Tweedie": (tweedie, "variance_power"),
+    "Quantile": (quantile, "alpha"),
+    "Huber": (Huber, "delta"),
+}
+OTHER_TASKS: dict[OtherTask, str] = {
+    "ranking": "Pair|Yeti|Query|Stochastic|LambdaMart|Group",
+    "survival": "Cox|Survival",
+    "several_targets": "Multi(?!Class)|RMSEWithUncertainty",
+}
 # Settings that stop or count the rounds, seed the run, log it, or name columns: a refit sets its own.
 REPLACED = {
     *("iterations", "n_estimators", "num_boost_round", "num_trees", "early_stopping_rounds", "use_best_model"),
@@ -33,6 +56,27 @@ def load(path: Path) -> Any:
 
 class CatBoost(Adapter):
     library = "catboost"
+    offset_argument = "baseline"
+
+    @cached_property
+    def _loss(self) -> tuple[str, dict[str, str]]:
+        """Its name and settings, from text such as "Quantile:alpha=0.9"."""
+        name, _, settings = str(self.estimator.get_all_params().get("loss_function", "")).partition(":")
+        return name, dict(re.findall(r"(\w+)=([^;]+)", settings))
+
+    def other_task(self) -> OtherTask | None:
+        return next((task for task, pattern in OTHER_TASKS.items() if re.match(pattern, self._loss[0])), None)
+
+    def family(self) -> Family | str | None:
+        name, settings = self._loss
+        if name in FAMILIES:
+            make, setting = FAMILIES[name]
+            # Only the quantile's level may be left out, and is then a half.
+            return make(float(settings.get(setting, 0.5)))
+        return None if not name or "UserDefined" in name else PLAIN_FAMILIES.get(name, name)
+
+    def takes_fractions(self) -> bool:
+        return self._loss[0] == "CrossEntropy"
 
     def names(self) -> list[Any] | None:
         names = list(self.estimator.feature_names_)
@@ -64,7 +108,7 @@ class CatBoost(Adapter):
 
     def _call(self, method: str, X: Any) -> Array:
         if self.classes() is None:
-            counts = str(self.estimator.get_all_params().get("loss_function")).startswith(("Poisson", "Tweedie"))
+            counts = getattr(self.family(), "link", None) is LOG
             return self._predict(X, "Exponent" if counts else "RawFormulaVal")
         return self._predict(X, "Probability" if method == "predict_proba" else "Class")
 
@@ -104,8 +148,8 @@ class CatBoost(Adapter):
             allow_writing_files=False,
         )
 
-    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None) -> Any:
-        return fresh.fit(X, y, sample_weight=weight, **self._special_columns())
+    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None, **extras: Any) -> Any:
+        return fresh.fit(X, y, sample_weight=weight, **self._special_columns(), **extras)
 
     def binds_columns(self) -> bool:
         positional = {"monotone_constraints", "ignored_features", "feature_weights"} & set(self.estimator.get_params())

@@ -1,7 +1,8 @@
 """LightGBM, as a scikit-learn wrapper or a native booster."""
 
 import re
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,15 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
-from reportgen.families.links import InverseLink, identity, to_probability
+from reportgen.families import AbsoluteError, Family, Fractional, Huber, SquaredError, Tweedie, quantile, tweedie
+from reportgen.families.links import InverseLink, identity, logistic, one_against_all, to_probability
 from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,
     Ensemble,
     Expected,
+    OtherTask,
     Tree,
     as_columns,
     category_codes,
@@ -23,13 +26,20 @@ from reportgen.models.adapter import (
     predicts_its_own_way,
 )
 
-LINKS: dict[str, InverseLink] = {
-    "binary": to_probability,
-    "cross_entropy": to_probability,
-    "multiclass": to_probability,
-    "poisson": np.exp,
-    "gamma": np.exp,
-    "tweedie": np.exp,
+PLAIN_FAMILIES: dict[str, Family] = {
+    "regression": SquaredError(),
+    "regression_l1": AbsoluteError(),
+    "poisson": Tweedie(1),
+    "gamma": Tweedie(2),
+    "binary": Fractional(),
+    "cross_entropy": Fractional(),
+}
+# Each with the setting that holds its number. The "fair" loss is a smooth form of Huber's.
+FAMILIES: dict[str, tuple[Callable[[float], Family | str], str]] = {
+    "tweedie": (tweedie, "tweedie_variance_power"),
+    "quantile": (quantile, "alpha"),
+    "huber": (Huber, "alpha"),
+    "fair": (Huber, "fair_c"),
 }
 # Settings that stop or count the rounds, seed the run, or name threads and columns: a refit sets its own.
 REPLACED = re.compile(
@@ -47,6 +57,7 @@ def load(path: Path) -> Any:
 
 class LightGBM(Adapter):
     library = "lightgbm"
+    offset_argument = "init_score"
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
@@ -59,19 +70,33 @@ class LightGBM(Adapter):
         return "LightGBM" if self.native else super().title
 
     @cached_property
+    def _description(self) -> str:
+        """The model's text, cut to its first round: the header, the objective and every setting."""
+        return str(self.booster.model_to_string(num_iteration=1))
+
+    def _setting(self, name: str) -> str:
+        found = re.search(rf"^\[{name}: (.*)\]$", self._description, re.MULTILINE)
+        return found[1] if found else ""
+
+    @cached_property
     def _sections(self) -> list[dict[str, str]]:
         """The header and then each tree, up to the best round, from LightGBM's text format."""
         parts = self.booster.model_to_string().partition("\nend of trees")[0].split("\nTree=")
         return [dict(line.partition("=")[::2] for line in part.split("\n")) for part in parts]
 
+    @cached_property
+    def _objective_line(self) -> str:
+        found = re.search(r"^objective=(.+)$", self._description, re.MULTILINE)
+        return found[1].strip() if found else "custom"
+
     @property
     def _objective(self) -> str:
-        return self._sections[0].get("objective", "custom").split()[0]
+        return self._objective_line.split()[0]
 
     @cached_property
     def _categorical(self) -> list[int]:
-        listed = re.search(r"\[categorical_feature: ([\d,]*)\]", self.booster.model_to_string(num_iteration=1))
-        return sorted(int(position) for position in listed[1].split(",") if position) if listed else []
+        listed = self._setting("categorical_feature")
+        return sorted(map(int, listed.split(","))) if re.fullmatch(r"\d+(,\d+)*", listed) else []
 
     @cached_property
     def _levels(self) -> dict[int, list[Any]]:
@@ -98,32 +123,70 @@ class LightGBM(Adapter):
     def classes(self) -> Array | None:
         if not self.native:
             return super().classes()
-        if self._objective.startswith(("binary", "multiclass", "cross_entropy")):
+        if self._objective in ("binary", "multiclass", "multiclassova", "cross_entropy"):
             return np.arange(max(2, self.booster.num_model_per_iteration()))
         return None
 
     def is_regressor(self) -> bool:
         return self.classes() is None and self._objective != "custom"
 
+    def other_task(self) -> OtherTask | None:
+        is_ranker = self._objective in ("lambdarank", "rank_xendcg") or "LGBMRanker" in str(
+            type(self.estimator).__mro__
+        )
+        return "ranking" if is_ranker else None
+
+    def family(self) -> Family | str | None:
+        if self._objective_line.endswith(" sqrt"):
+            return self._objective_line
+        if self._objective in FAMILIES:
+            make, setting = FAMILIES[self._objective]
+            return make(float(number)) if (number := self._setting(setting)) else self._objective
+        return None if self._objective == "custom" else PLAIN_FAMILIES.get(self._objective, self._objective)
+
+    def takes_fractions(self) -> bool:
+        return self.native and self._objective == "cross_entropy"
+
     def offers(self, method: str) -> bool:
-        return method == "predict" or (method == "predict_proba" and self.classes() is not None)
+        # With a custom objective, LightGBM has no link and gives the trees' sums.
+        is_bare = self._objective == "custom" and not predicts_its_own_way(self.estimator)
+        chances = "decision_function" if is_bare else "predict_proba"
+        return method == "predict" or (method == chances and self.classes() is not None)
+
+    def call(self, method: str, X: Any) -> Array:
+        return self.raw(X) if method == "decision_function" else super().call(method, X)
 
     def _call(self, method: str, X: Any) -> Array:
         output = np.asarray(self.booster.predict(X, num_threads=1))
         classes = self.classes()
         if classes is None:
             return output
+        output = logistic(output) if self._objective == "custom" else output
         probabilities = np.column_stack([1 - output, output]) if output.ndim == 1 else output
         return probabilities if method == "predict_proba" else classes[probabilities.argmax(axis=1)]
 
     def raw(self, X: Any) -> Array:
         return as_columns(self.booster.predict(X, raw_score=True, num_threads=1))
 
-    def ensemble(self) -> Ensemble:
+    def _link(self) -> InverseLink:
+        if slope := re.search(r"sigmoid:(\S+)", self._objective_line):
+            return partial(one_against_all, slope=float(slope[1]))
+        family = self.family()
+        return (
+            to_probability
+            if self._objective == "multiclass"
+            else family.link.inverse
+            if isinstance(family, Family)
+            else identity
+        )
+
+    def ensemble(self) -> Ensemble | None:
         header, *trees = self._sections
+        if self._setting("linear_tree") == "1" or self._objective_line.endswith((" sqrt", "_lambda")):
+            return None
         outputs = self.booster.num_model_per_iteration()
         divisor = len(trees) / outputs if "average_output" in header else 1.0
-        link = LINKS.get(self._objective, identity)
+        link = self._link()
         return Ensemble(
             [_tree(tree, number % outputs) for number, tree in enumerate(trees)], link, divisor, has_offset=False
         )
@@ -156,9 +219,13 @@ class LightGBM(Adapter):
         fixed = {"n_jobs": 1, "verbosity": -1, "force_col_wise": True, "deterministic": True}
         return wrapper(**settings, **fixed, n_estimators=rounds, random_state=seed)
 
-    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None) -> Any:
+    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None, **extras: Any) -> Any:
+        import lightgbm
+
+        if self.takes_fractions() and y.dtype.kind == "f":
+            fresh = lightgbm.LGBMRegressor(**fresh.get_params())
         coded = self._categorical if self._coded_categories() else "auto"
-        return fresh.fit(X, y, sample_weight=weight, categorical_feature=coded)
+        return fresh.fit(X, y, sample_weight=weight, categorical_feature=coded, **extras)
 
     def _coded_categories(self) -> bool:
         return len(self._categorical) > len(self.booster.pandas_categorical or [])

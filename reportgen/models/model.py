@@ -1,62 +1,58 @@
 """A fitted model of any library, behind one way of predicting."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.compose import TransformedTargetRegressor
 
 from reportgen.arrays import Array
-from reportgen.families import Family, LogLoss, SquaredError
+from reportgen.families import Family
+from reportgen.families.links import IDENTITY, identity, normalised
+from reportgen.families.scale import Scale
 from reportgen.models.adapter import Adapter, as_columns
 from reportgen.models.libraries import adapt
-from reportgen.models.structure import peel
+from reportgen.models.structure import Parts, peel_target
 
-# "score" is a probability that comes out of a plain `predict`.
-Response = Literal["probability", "decision", "label", "score", "value"]
+# Of a classifier: "score" is a probability that comes out of a plain `predict`.
+# Of a regressor: "margin" is a value that still needs its family's link.
+Response = Literal["probability", "decision", "label", "score", "value", "margin"]
+Form = Literal["table", "sparse", "text"]
 
 
 @dataclass(frozen=True)
 class Model:
-    """Predictions are (rows, outputs): one output for a value or for the second of two classes, else one a class."""
+    """Predictions are (rows, outputs): one output for a value or for the second of two classes, else one a class.
+
+    With a transformed target they are on the scale that the model was fitted on.
+    """
 
     estimator: Any
     response: Response
     classes: Array | None
+    family: Family
     names: tuple[Any, ...] | None  # the model's own names for the columns; None if it takes a bare array
-    takes_sparse: bool = False
-
-    inside_target: bool = False  # stand for the regressor within a transformed target
+    takes: Form = "table"
+    offset_replaces_intercept: bool = False
 
     @cached_property
-    def _parts(self) -> tuple[list[Any], Adapter]:
-        steps, final = peel(self.estimator)
-        if self.inside_target and isinstance(final, TransformedTargetRegressor):
-            inner_steps, final = peel(final.regressor_)
-            steps = steps + inner_steps
-        return steps, adapt(final)
+    def parts(self) -> Parts:
+        return peel_target(self.estimator)
 
     @property
     def steps(self) -> list[Any]:
-        return self._parts[0]
+        return self.parts.steps
 
     @property
-    def final(self) -> Adapter:
-        return self._parts[1]
+    def scale(self) -> Scale:
+        return self.parts.scale
 
     @cached_property
-    def explainable(self) -> "Model":
-        """The model whose own importances and SHAP values stand for this one's."""
-        return (
-            replace(self, inside_target=True) if isinstance(self.final.estimator, TransformedTargetRegressor) else self
-        )
-
-    @property
-    def family(self) -> Family:
-        return SquaredError() if self.classes is None else LogLoss(len(self.classes))
+    def final(self) -> Adapter:
+        return adapt(self.parts.final)
 
     @property
     def familiar_scores(self) -> list[str]:
@@ -76,8 +72,10 @@ class Model:
 
     def presented(self, X: pd.DataFrame) -> Any:
         """The table as the model met it in training."""
-        if self.takes_sparse:
+        if self.takes == "sparse":
             return sparse.csr_matrix(X.to_numpy())
+        if self.takes == "text":
+            return X.iloc[:, 0]
         return X.to_numpy() if self.names is None else X.set_axis(list(self.names), axis=1)
 
     def prepare(self, X: pd.DataFrame) -> Any:
@@ -89,18 +87,36 @@ class Model:
         return table
 
     def predict(self, X: pd.DataFrame) -> Array:
+        """Before any offset."""
         return self.finish(self.prepare(X))
 
     def finish(self, prepared: Any) -> Array:
+        final = self.final
         if self.classes is None:
-            return as_columns(self.final.call("predict", prepared))
+            # A library takes a model of fractions for a classifier.
+            if final.classes() is not None and final.offers("predict_proba"):
+                return as_columns(final.call("predict_proba", prepared))[:, 1:]
+            return self.linked(as_columns(final.call("predict", prepared)))
         if self.response == "label":
-            labels = np.ravel(self.final.call("predict", prepared))
+            labels = np.ravel(final.call("predict", prepared))
             output = np.where(labels[:, None] == self.classes, 1.0, -1.0)
         else:
-            method = {"probability": "predict_proba", "decision": "decision_function", "score": "predict"}
-            output = self._over_all_classes(as_columns(self.final.call(method[self.response], prepared)))
+            method = {"probability": "predict_proba", "decision": "decision_function"}.get(self.response, "predict")
+            output = as_columns(final.call(method if final.offers(method) else "predict", prepared))
+            if self.gives_probabilities and output.shape[1] > 1:
+                output = normalised(output)
+            output = self._over_all_classes(output)
         return output[:, 1:] if output.shape[1] == 2 else output
+
+    def linked(self, values: Array) -> Array:
+        return self.family.link.inverse(values) if self.response == "margin" else values
+
+    def offset_adder(self, offset: Array) -> Callable[[Array], Array]:
+        """What turns this model's predictions for some rows into those with the rows' offsets."""
+        if self.offset_replaces_intercept:
+            offset = offset - self.final.replaceable_intercept()
+        link = IDENTITY if self.response == "decision" else self.family.link
+        return partial(link.shifted, offset[:, None]) if offset.any() else identity
 
     def _over_all_classes(self, output: Array) -> Array:
         """A refit may never have met a rare class."""

@@ -1,7 +1,7 @@
 """Training a copy of a model, perhaps without some columns or with extra ones."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,15 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from reportgen.arrays import Array
-from reportgen.errors import calling
+from reportgen.errors import Unavailable, calling
 from reportgen.models.adapter import Adapter, reseeded
 from reportgen.models.libraries import adapt
 from reportgen.models.model import Model
-from reportgen.models.structure import members, peel
+from reportgen.models.structure import Parts, members, peel
 
 
 class Preparation:
@@ -38,9 +38,9 @@ class Preparation:
             own = own.assign(**{name: value.repeat(len(X)) for name, value in self.blanks.items()})
         return self.source.presented(own), X.iloc[:, width:].to_numpy(dtype=float)
 
-    def fit_transform(self, X: pd.DataFrame, y: Array, narrow: bool) -> Any:
+    def fit_transform(self, X: pd.DataFrame, targets: list[Array], narrow: bool) -> Any:
         table, probes = self._split(X)
-        for step in self.steps:
+        for step, y in zip(self.steps, targets, strict=True):
             with calling(step, "fit_transform", "refit_failed"):
                 table = step.fit_transform(table, y)
         if narrow and self.blanks:
@@ -68,11 +68,20 @@ class Preparation:
         return sparse.hstack([table, probes], "csr") if sparse.issparse(table) else np.hstack([table, probes])
 
 
+@dataclass(frozen=True)
+class Training:
+    """Rows to train on. `y` is on the scale that the model was fitted on, and `y_given` on the target's own."""
+
+    X: pd.DataFrame
+    y: Array
+    y_given: Array
+    weight: Array | None
+    offset: Array
+
+
 def refit(
     model: Model,
-    X: pd.DataFrame,
-    y: Array,
-    weight: Array | None,
+    rows: Training,
     seed: int,
     *,
     without: Collection[str] = (),
@@ -85,32 +94,47 @@ def refit(
         steps, adapter, fresh = _recipe(model, seed, most_trees)
         if changes:
             fresh.set_params(**changes)
+    X, (y, weight, extras) = rows.X, _with_offset(model, adapter, rows)
     blanks = {name: X[name].dropna().array[:1] if X[name].notna().any() else X[name].array[:1] for name in without}
     preparation = Preparation(steps, model, blanks, n_probes)
     labels = y if model.classes is None else model.classes[y]
+    targets = [rows.y_given if i < model.parts.n_outer_steps else labels for i in range(len(steps))]
     with calling(fresh, "fit", "refit_failed"):
-        table = preparation.fit_transform(X, labels, narrow=not adapter.binds_columns())
-        fitted = adapter.fit(fresh, table, labels, weight)
-    whole = Pipeline([("prepare", preparation), ("final", fitted)])
-    return replace(model, estimator=whole, names=tuple(X.columns), takes_sparse=False)
+        table = preparation.fit_transform(X, targets, narrow=not adapter.binds_columns())
+        fitted = adapter.fit(fresh, table, labels, weight, **extras)
+    whole = Parts([preparation], fitted, model.scale, 0)
+    return replace(
+        model, estimator=whole, names=tuple(X.columns), takes="table", offset_replaces_intercept=bool(extras)
+    )
+
+
+def _with_offset(model: Model, adapter: Adapter, rows: Training) -> tuple[Array, Array | None, dict[str, Array]]:
+    """The target, weights and further arguments that train a copy beside the rows' offsets.
+
+    Where the offset can be folded into the first two, any library will do, and the copy finds its own intercept.
+    """
+    if not rows.offset.any():
+        return rows.y, rows.weight, {}
+    weight = np.ones(len(rows.y)) if rows.weight is None else rows.weight
+    folded = model.family.without_offset(rows.y, weight, rows.offset)
+    if folded and not (model.response == "margin" and adapter.offset_argument):
+        return folded[0], rows.weight if folded[1] is weight else folded[1], {}
+    if not adapter.offset_argument:
+        raise Unavailable("no_offset")
+    return rows.y, rows.weight, {adapter.offset_argument: rows.offset}
 
 
 def _recipe(model: Model, seed: int, most_trees: int | None) -> tuple[list[Any], Adapter, Any]:
     """Unfitted steps, the adapter that fits the final estimator, and that estimator unfitted."""
     steps, adapter = model.steps, model.final
-    outer = adapter.estimator
-    if isinstance(outer, TransformedTargetRegressor | CalibratedClassifierCV):
+    outer, fresh = adapter.estimator, adapter.fresh(seed, most_trees)
+    if isinstance(outer, CalibratedClassifierCV):
         # Lifting the inner steps out lets probes reach the estimator behind them.
         inner_steps, inner = peel(members(outer)[0])
-        slot = "regressor" if isinstance(outer, TransformedTargetRegressor) else "estimator"
-        fresh = adapter.fresh(seed, most_trees).set_params(**{slot: adapt(inner).fresh(seed, most_trees)})
-        if getattr(fresh, "cv", None) == "prefit":
-            fresh.set_params(cv=None)
+        fresh.set_params(estimator=adapt(inner).fresh(seed, most_trees), cv=None if fresh.cv == "prefit" else fresh.cv)
         steps, adapter = steps + inner_steps, adapt(fresh)
-    else:
-        fresh = adapter.fresh(seed, most_trees)
-        if hasattr(outer, "named_estimators_"):
-            fresh.set_params(**{name: _member(member, seed) for name, member in outer.named_estimators_.items()})
+    elif hasattr(outer, "named_estimators_"):
+        fresh.set_params(**{name: _member(member, seed) for name, member in outer.named_estimators_.items()})
     return [_unfitted(step, seed) for step in steps], adapter, fresh
 
 

@@ -1,22 +1,26 @@
 """scikit-learn's own estimators."""
 
 import copy
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn import ensemble
+from sklearn import ensemble, feature_selection, linear_model, svm
 from sklearn.base import is_regressor
 from sklearn.tree import BaseDecisionTree
 
 from reportgen.arrays import Array, dense, take_rows
-from reportgen.families.links import InverseLink, identity, to_probability
+from reportgen.families import Family
+from reportgen.families.links import InverseLink, identity, one_against_all, to_probability
+from reportgen.models import sklearn_tasks
 from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,
     Ensemble,
     Expected,
+    Linear,
+    OtherTask,
     Tree,
     as_columns,
 )
@@ -66,6 +70,18 @@ class ScikitLearn(Adapter):
     def is_regressor(self) -> bool:
         return bool(is_regressor(self.estimator))
 
+    def other_task(self) -> OtherTask | None:
+        return super().other_task() or sklearn_tasks.other_task(self.estimator)
+
+    def family(self) -> Family | str | None:
+        return sklearn_tasks.family(self.estimator)
+
+    def averaged_models(self) -> list[Any]:
+        pools = ensemble.VotingRegressor, ensemble.BaggingRegressor, ensemble.AdaBoostRegressor
+        if isinstance(self.estimator, feature_selection.RFE):
+            return [self.estimator.estimator_]
+        return list(self.estimator.estimators_) if isinstance(self.estimator, pools) else []
+
     def raw(self, X: Any) -> Array:
         if isinstance(self.estimator, HISTOGRAM):
             return as_columns(self.estimator._raw_predict(X))
@@ -83,6 +99,10 @@ class ScikitLearn(Adapter):
         return np.log(prediction) if self._log_link() else prediction
 
     def _link(self) -> InverseLink:
+        if isinstance(self.estimator, linear_model.SGDClassifier) and self.offers("predict_proba"):
+            return one_against_all
+        if getattr(self.estimator, "loss", None) == "exponential":
+            return partial(one_against_all, slope=2)
         if self.classes() is not None:
             return to_probability if self.offers("predict_proba") else identity
         return np.exp if self._log_link() else identity
@@ -111,37 +131,29 @@ class ScikitLearn(Adapter):
             return matrix
         return matrix[:, np.argsort(np.argsort(~self.estimator.is_categorical_, kind="stable"))]
 
-    def linear(self) -> tuple[Array, InverseLink] | None:
-        if not hasattr(self.estimator, "coef_"):
+    def linear(self) -> Linear | None:
+        # A support vector classifier's coefficients are for pairs of classes, and its probabilities are fitted apart.
+        is_paired = isinstance(self.estimator, svm.SVC | svm.NuSVC) and (
+            len(self.estimator.classes_) > 2 or self.offers("predict_proba")
+        )
+        if not hasattr(self.estimator, "coef_") or is_paired:
             return None
         coefficients = np.atleast_2d(dense(self.estimator.coef_)).T
-        return (coefficients, self._link()) if len(coefficients) == self.width() else None
+        return Linear(coefficients, self._link()) if len(coefficients) == self.width() else None
 
     def built_in(self, X: Any) -> dict[str, Array]:
         if hasattr(self.estimator, "feature_importances_"):
             return {"impurity": np.asarray(self.estimator.feature_importances_)}
-        if linear := self.linear():
-            return {"coefficient": np.abs(linear[0]).mean(axis=1) * _spread(X)}
-        return {}
+        return self.scaled_coefficients(X)
 
     def shap(self, X: Any) -> Attribution:
         if linear := self.linear():
-            return self._linear_shap(X, linear[0])
+            return self.linear_shap(X, linear)
         if isinstance(self.estimator, HISTOGRAM):
             return self._histogram_shap(X)
         if isinstance(self.estimator, (*FORESTS, *BOOSTING, BaseDecisionTree)):
             return self._tree_shap(X)
         return super().shap(X)
-
-    def _linear_shap(self, X: Any, coefficients: Array) -> Attribution:
-        import shap
-
-        matrix = dense(X).astype(float)
-        intercept = np.broadcast_to(self.estimator.intercept_, coefficients.shape[1])
-        background = shap.maskers.Independent(matrix, max_samples=len(matrix))
-        explainer = shap.LinearExplainer((coefficients.T, intercept), background)
-        values = np.reshape(explainer.shap_values(matrix), (*matrix.shape, -1))
-        return Attribution(values, np.ravel(explainer.expected_value), self.raw(X))
 
     def _histogram_shap(self, X: Any) -> Attribution:
         return _explained(self.estimator, self.tree_matrix(X), self.raw(X))
@@ -193,13 +205,6 @@ class ScikitLearn(Adapter):
 
 def _without_complement(probabilities: Array) -> Array:
     return probabilities[..., 1:] if probabilities.shape[-1] == 2 else probabilities
-
-
-def _spread(X: Any) -> Array:
-    if sparse.issparse(X):
-        variance = np.ravel(X.multiply(X).mean(axis=0)) - np.ravel(X.mean(axis=0)) ** 2
-        return np.asarray(np.sqrt(np.maximum(variance, 0)))
-    return np.asarray(np.asarray(X, dtype=float).std(axis=0))
 
 
 def _explained(model: Any, matrix: Array, prediction: Array) -> Attribution:

@@ -1,14 +1,17 @@
 """Looking inside a composed model: its preparation steps, its final estimator, and what it expects of each column."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn import preprocessing
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.feature_extraction import text
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from reportgen.families.scale import Scale
 from reportgen.models.adapter import NUMBER, Expected, predicts_its_own_way
 from reportgen.models.libraries import adapt
 
@@ -32,6 +35,39 @@ def peel(estimator: Any) -> tuple[list[Any], Any]:
         return [], estimator
     steps, final = peel(estimator.steps[-1][1])
     return [step for _, step in estimator.steps[:-1] if step not in (None, "passthrough")] + steps, final
+
+
+@dataclass(frozen=True)
+class Parts:
+    steps: list[Any]
+    final: Any
+    scale: Scale  # of the target that `final` was fitted to
+    n_outer_steps: int  # those that met the target before it was transformed
+
+
+def peel_target(estimator: Any) -> Parts:
+    """Like `peel`, and on through a transformed target. A refit is already in parts."""
+    if isinstance(estimator, Parts):
+        return estimator
+    steps, final = peel(estimator)
+    if (
+        not isinstance(final, TransformedTargetRegressor)
+        or predicts_its_own_way(final)
+        or not hasattr(final, "regressor_")
+    ):
+        return Parts(steps, final, Scale(), 0)
+    inner = peel_target(final.regressor_)
+    return Parts(steps + inner.steps, inner.final, Scale((final.transformer_, *inner.scale.transformers)), len(steps))
+
+
+def takes_bare_text(estimator: Any) -> bool:
+    """Whether its first step is a vectoriser, which takes one column of text and no table."""
+    steps = peel_target(estimator).steps
+    while steps and isinstance(steps[0], Pipeline | FeatureUnion):
+        steps = [(steps[0].steps if isinstance(steps[0], Pipeline) else steps[0].transformer_list)[0][1]]
+    if not steps:
+        return any(map(takes_bare_text, members(peel(estimator)[1])[:1]))
+    return isinstance(steps[0], text.CountVectorizer | text.HashingVectorizer)
 
 
 def members(estimator: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """XGBoost, as a scikit-learn wrapper or a native booster."""
 
 import json
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from scipy import sparse
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
+from reportgen.families import AbsoluteError, Family, Fractional, Huber, SquaredError, Tweedie, quantile, tweedie
 from reportgen.families.links import InverseLink, identity, to_probability
 from reportgen.models.adapter import (
     NUMBER,
@@ -17,20 +19,26 @@ from reportgen.models.adapter import (
     Attribution,
     Ensemble,
     Expected,
+    Linear,
+    OtherTask,
     Tree,
     as_columns,
     category_codes,
     from_contributions,
 )
 
-LINKS: dict[str, InverseLink] = {
-    "binary:logistic": to_probability,
-    "reg:logistic": to_probability,
-    "multi:softprob": to_probability,
-    "multi:softmax": to_probability,
-    "count:poisson": np.exp,
-    "reg:gamma": np.exp,
-    "reg:tweedie": np.exp,
+PLAIN_FAMILIES: dict[str, Family] = {
+    "reg:squarederror": SquaredError(),
+    "reg:absoluteerror": AbsoluteError(),
+    "count:poisson": Tweedie(1),
+    "reg:gamma": Tweedie(2),
+    "reg:logistic": Fractional(),
+}
+# Each with the section and the setting that hold its number. Pseudo-Huber is a smooth form of Huber's loss.
+FAMILIES: dict[str, tuple[Callable[[float], Family | str], str, str]] = {
+    "reg:tweedie": (tweedie, "tweedie_regression_param", "tweedie_variance_power"),
+    "reg:quantileerror": (quantile, "quantile_loss_param", "quantile_alpha"),
+    "reg:pseudohubererror": (Huber, "pseudo_huber_param", "huber_slope"),
 }
 
 
@@ -42,6 +50,7 @@ def load(path: Path) -> Any:
 
 class XGBoost(Adapter):
     library = "xgboost"
+    offset_argument = "base_margin"
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
@@ -57,15 +66,18 @@ class XGBoost(Adapter):
     def booster(self) -> Any:
         """A copy that ends at the best round, so that prediction, gain and SHAP use the same trees."""
         best = self._whole.attr("best_iteration")
-        linear = self._config["gradient_booster"]["name"] == "gblinear"
         rounds = self._whole.num_boosted_rounds() if best is None else int(best) + 1
-        booster = self._whole.copy() if linear else self._whole[:rounds]
+        booster = self._whole.copy() if self._is_linear else self._whole[:rounds]
         booster.set_param({"nthread": 1})
         return booster
 
     @cached_property
     def _config(self) -> Any:
         return json.loads(self._whole.save_config())["learner"]
+
+    @property
+    def _is_linear(self) -> bool:
+        return bool(self._config["gradient_booster"]["name"] == "gblinear")
 
     @property
     def _objective(self) -> str:
@@ -102,10 +114,52 @@ class XGBoost(Adapter):
     def is_regressor(self) -> bool:
         return self.classes() is None
 
+    def other_task(self) -> OtherTask | None:
+        if self._objective.startswith("rank:") or "XGBRanker" in str(type(self.estimator).__mro__):
+            return "ranking"
+        if self._objective.startswith("survival:"):
+            return "survival"
+        return "several_targets" if int(self._config["learner_model_param"].get("num_target", 1)) > 1 else None
+
+    def family(self) -> Family | str | None:
+        if callable(getattr(self.estimator, "objective", None)):
+            return None
+        if self._objective in FAMILIES:
+            make, section, setting = FAMILIES[self._objective]
+            # It is stored in single precision.
+            return make(float(f"{_first_number(self._config['objective'][section][setting]):.6g}"))
+        return PLAIN_FAMILIES.get(self._objective, self._objective)
+
+    def may_hide_its_loss(self) -> bool:
+        return self._objective == "reg:squarederror" and (self.native or self._loaded_from_file())
+
+    def takes_fractions(self) -> bool:
+        return self._objective in ("binary:logistic", "binary:logitraw") and not hasattr(
+            self.estimator, "predict_proba"
+        )
+
+    def replaceable_intercept(self) -> float:
+        base_score = _first_number(self._config["learner_model_param"]["base_score"])
+        family = Fractional() if self._objective == "binary:logistic" else self.family()
+        return float(family.link.forward(np.array(base_score))) if isinstance(family, Family) else base_score
+
     def offers(self, method: str) -> bool:
-        return method == "predict" or (method == "predict_proba" and self.classes() is not None)
+        chances = "decision_function" if self._objective == "binary:hinge" else "predict_proba"
+        return method == "predict" or (method == chances and self.classes() is not None)
+
+    def _link(self) -> InverseLink:
+        if self.classes() is not None:
+            return to_probability if self.offers("predict_proba") else identity
+        return family.link.inverse if isinstance(family := self.family(), Family) else identity
+
+    def _table(self, X: Any) -> Any:
+        import xgboost
+
+        return xgboost.DMatrix(X, missing=self._missing, enable_categorical=True, nthread=1)
 
     def _predict(self, X: Any, kind: str) -> Array:
+        if self._is_linear:
+            return as_columns(self.booster.predict(self._table(X), kind == "margin", validate_features=False))
         if hasattr(X, "iloc") and not self._levels and all(dtype.kind in "fiub" for dtype in X.dtypes):
             X = self.tree_matrix(X)  # much quicker than XGBoost's own reading of a frame
         return as_columns(
@@ -115,6 +169,8 @@ class XGBoost(Adapter):
     def _call(self, method: str, X: Any) -> Array:
         if self.classes() is None:
             return self._predict(X, "value")
+        if method == "decision_function":
+            return self.raw(X)
         output = to_probability(self.raw(X))
         probabilities = np.hstack([1 - output, output]) if output.shape[1] == 1 else output
         return probabilities if method == "predict_proba" else probabilities.argmax(axis=1)
@@ -127,7 +183,17 @@ class XGBoost(Adapter):
             return None
         model = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
         trees = [_tree(tree, output) for tree, output in zip(model["trees"], model["tree_info"], strict=True)]
-        return Ensemble(trees, LINKS.get(self._objective, identity))
+        return Ensemble(trees, self._link())
+
+    def linear(self) -> Linear | None:
+        if not self._is_linear:
+            return None
+        weights = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["weights"]
+        return Linear(np.reshape(weights, (self.width() + 1, -1))[:-1], self._link())
+
+    def linear_matrix(self, X: Any) -> Any:
+        # A missing value adds nothing.
+        return super().linear_matrix(X) if sparse.issparse(X) else np.nan_to_num(self.tree_matrix(X)).astype(float)
 
     def tree_matrix(self, X: Any) -> Array:
         matrix = category_codes(X, self._levels).astype(np.float32)
@@ -138,17 +204,18 @@ class XGBoost(Adapter):
 
     def built_in(self, X: Any) -> dict[str, Array]:
         names = self.names() or [f"f{i}" for i in range(self.width())]
-        if self._config["gradient_booster"]["name"] == "gblinear":
-            return {}
+        if self._is_linear:
+            return self.scaled_coefficients(X)
         kinds = {"average_gain": "gain", "gain": "total_gain", "split": "weight"}
         scores = {kind: self.booster.get_score(importance_type=own) for kind, own in kinds.items()}
         return {kind: np.array([score.get(name, 0.0) for name in names]) for kind, score in scores.items()}
 
     def shap(self, X: Any) -> Attribution:
-        import xgboost
-
-        table = xgboost.DMatrix(X, missing=self._missing, enable_categorical=True, nthread=1)
-        return from_contributions(self.booster.predict(table, pred_contribs=True, validate_features=False), self.raw(X))
+        if linear := self.linear():
+            return self.linear_shap(X, linear)
+        return from_contributions(
+            self.booster.predict(self._table(X), pred_contribs=True, validate_features=False), self.raw(X)
+        )
 
     def fresh(self, seed: int, most_trees: int | None) -> Any:
         # A saved booster reports default settings, whatever it was trained with, also once loaded into a wrapper.
@@ -169,7 +236,12 @@ class XGBoost(Adapter):
         return any(getattr(self.estimator, name, None) is not None for name in positional)
 
     def leaf_setting(self) -> tuple[str, float] | None:
-        return None if self.native else ("min_child_weight", self.estimator.min_child_weight or 1)
+        return None if self.native or self._is_linear else ("min_child_weight", self.estimator.min_child_weight or 1)
+
+
+def _first_number(stored: str) -> float:
+    """Some versions store a number as a list of one."""
+    return float(stored.strip("[]() ").split(",")[0])
 
 
 def _tree(fields: dict[str, Any], output: int) -> Tree:

@@ -30,10 +30,12 @@ def provenance(problem: Problem, fingerprints: Fingerprints) -> Provenance:
         "margin": settings.margin,
         "effort": settings.effort,
         "repeats": settings.work.repeats,
-        "scoring": settings.scoring,
+        "scoring": problem.scoring if settings.scoring else None,
+        "loss": settings.loss,
         "group_threshold": settings.group_threshold,
         "entity": problem.entity,
         "time": problem.time,
+        "offset": problem.loss.offset,
         "weighted": problem.weight_scale is not None,
     }
     versions = {"python": platform.python_version()} | {name: metadata.version(name) for name in LIBRARIES}
@@ -46,7 +48,7 @@ def provenance(problem: Problem, fingerprints: Fingerprints) -> Provenance:
         training_sha256=fingerprints.training,
         hashed_columns=fingerprints.columns,
         settings=recorded,
-        versions=versions | problem.model.explainable.final.versions(),
+        versions=versions | problem.model.final.versions(),
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reportgen.decisions.scores import disagree, headline
+from reportgen.decisions.scores import disagree, headline, worth_showing
 from reportgen.errors import available
 from reportgen.evidence import Evidence
 from reportgen.information import Information
@@ -18,9 +18,10 @@ MOST_UNGROUPED = 20
 def study(measured: Measurements, evidence: Evidence) -> Study:
     problem, information = measured.problem, measured.information
     return Study(
-        model=problem.model.explainable.final.title,
+        model=problem.model.final.title,
         target=problem.target,
         task=problem.model.family.task,
+        loss=problem.loss,
         classes=problem.class_names,
         positive_class=problem.class_names[1] if len(problem.class_names) == 2 else None,
         unseen=problem.unseen,
@@ -38,15 +39,18 @@ def study(measured: Measurements, evidence: Evidence) -> Study:
 
 def scores(measured: Measurements) -> Scores:
     problem, held_out = measured.problem, measured.held_out
+    chosen = problem.scoring if problem.settings.scoring else None
+    shown = worth_showing(held_out.scores, problem.scoring)
     return Scores(
         loss=measured.loss,
         scoring=problem.scoring,
-        headline=headline(problem.settings.scoring, problem.model.familiar_scores, held_out.constant_scores),
+        headline=headline(chosen, problem.model.familiar_scores, held_out.constant_scores),
+        shown=shown,
         constant_loss=held_out.constant_loss,
         held_out=held_out.scores,
         training=measured.training.scores if measured.training else {},
         constant=held_out.constant_scores,
-        disagreements=[name for name in problem.position_of if disagree(held_out.falls[name,].values())],
+        disagreements=[name for name in problem.position_of if disagree(held_out.falls[name,], shown)],
     )
 
 
@@ -66,7 +70,7 @@ def correlation(information: Information) -> Correlation | None:
 
 def notes(measured: Measurements) -> list[Note]:
     problem, work, train = measured.problem, measured.problem.settings.work, measured.diagnostics.split.train
-    trees = problem.model.explainable.final.forest_size()
+    trees = problem.model.final.forest_size()
     counts = {"reference_sampled": (measured.information.n_rows, len(problem.rows))}
     if problem.time is None or problem.unseen != "cross_fit":
         counts["scored_sampled"] = (measured.held_out.n_rows, len(problem.data_positions))

@@ -1,4 +1,4 @@
-"""Assembling the Problem: weights, entities and time, and which rows take part."""
+"""Assembling the Problem: its rows, which of them the model has seen, and its variables."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,8 +12,9 @@ from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
 from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched
 from reportgen.problem.problem import Problem, Rows
-from reportgen.report.results import Note, Unseen
-from reportgen.tables.variables import as_numbers, find_variables, kind_of
+from reportgen.problem.rows import build_rows
+from reportgen.report.results import Loss, Note, Unseen
+from reportgen.tables.variables import as_numbers, find_variables
 
 MOST_UNUSED_COLUMNS = 30
 INSPECTED_ROWS = 5_000
@@ -28,25 +29,12 @@ CANNOT_CROSS_FIT = (
 )
 
 
-def build_rows(matched: Matched, tables: Sequence[Given]) -> tuple[Rows, Array]:
-    """The rows that have a target and some weight, and their positions among all that were given."""
-    weight = _weights(tables) if _has(tables, "weight") else np.ones(len(matched.y))
-    units = _entities(tables) if _has(tables, "entity") else np.arange(len(matched.y))
-    time = _times(tables) if _has(tables, "time") else None
-    no_target = np.isnan(matched.y)
-    kept = np.flatnonzero(~no_target & (weight > 0))
-    y = np.nan_to_num(matched.y).astype(np.intp) if matched.class_names else matched.y
-    rows = Rows(matched.X, y, weight, units, time)
-    return (rows if len(kept) == len(rows) else rows.take(kept)), kept
-
-
 def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, settings: Settings) -> Problem:
-    data = tables[-1]
-    rows, kept = build_rows(matched, tables)
+    data, built = tables[-1], build_rows(matched, tables)
+    model, rows, kept, n_training = built.model, built.rows, built.kept, built.n_training
     no_target = int(np.isnan(matched.y).sum())
     counts = {"no_target": no_target, "no_weight": len(matched.y) - no_target - len(kept)}
     left_out = [Note(code=code, facts={"rows": count}) for code, count in counts.items() if count]
-    n_training = int((kept < len(matched.y) - len(data.cells.table.frame)).sum())
     unseen: Unseen = "train" if len(tables) > 1 else "held_out" if held_out else "cross_fit"
     _check_enough(rows, n_training, unseen, data.cells.table.source)
     repeated = _repeated_rows(rows, n_training) if n_training else np.zeros(len(rows), dtype=bool)
@@ -58,7 +46,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         rows, kept = rows.take(np.flatnonzero(~repeated)), kept[~repeated]
     if unseen == "cross_fit":
         try:
-            matched.model.final.fresh(settings.seed, None)
+            model.final.fresh(settings.seed, None)
         except Unavailable as error:
             raise InputError(
                 ("Training has nearly all the rows of DATA. " if repeated.any() else "") + CANNOT_CROSS_FIT
@@ -68,18 +56,25 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         Note(code="one_hot", columns=list(v.columns), facts={"name": v.name}) for v in variables if len(v.columns) > 1
     ]
     return Problem(
-        model=matched.model,
+        model=model,
         rows=replace(rows, weight=rows.weight / rows.weight.mean()),
         n_training=n_training,
         unseen=unseen,
         variables=variables,
         target=data.roles["target"][1],
+        loss=Loss(
+            name=model.family.name,
+            parameter=model.family.parameter,
+            source=matched.loss_source,
+            scale=model.scale.name(rows.y_given),
+            offset=data.roles["offset"][1] if "offset" in data.roles else None,
+        ),
         class_names=matched.class_names,
         weight_scale=float(rows.weight.mean()) if "weight" in data.roles else None,
         entity=data.roles["entity"][1] if "entity" in data.roles else None,
         time=data.roles["time"][1] if "time" in data.roles else None,
         settings=settings,
-        notes=[*matched.notes, *left_out, *blocks],
+        notes=[*matched.notes, *built.notes, *left_out, *blocks],
         unused=_unused(matched, tables, kept),
         n_repeated=int(repeated.sum()),
     )
@@ -98,57 +93,6 @@ def _check_enough(rows: Rows, n_training: int, unseen: Unseen, source: str) -> N
         raise InputError(f"The target has the same value in every row of {source}, so there is nothing to explain.")
     if rows.n_units < 6:
         raise InputError(f"The rows come from only {rows.n_units} entities; at least 6 are needed. Check --entity.")
-
-
-def _has(tables: Sequence[Given], role: str) -> bool:
-    given = [role in table.roles for table in tables]
-    if any(given) and not all(given):
-        raise InputError(f"Give the {role} for both sets of rows: {role} and {role}_train.")
-    return all(given)
-
-
-def _refuse(tables: Sequence[Given], role: str, parts: list[Array], fault: str) -> None:
-    for table, wrong in zip(tables, parts, strict=True):
-        if wrong.any():
-            cells, name = table.roles[role]
-            raise InputError(
-                f"{cells.table.place(int(wrong.argmax()), name)}: the {role} {fault}. Correct or remove the row."
-            )
-
-
-def _weights(tables: Sequence[Given]) -> Array:
-    parts = [as_numbers(cells.numbers(name)) for cells, name in (table.roles["weight"] for table in tables)]
-    _refuse(
-        tables, "weight", [~(np.isfinite(part) & (part >= 0)) for part in parts], "is missing, infinite or negative"
-    )
-    return np.concatenate(parts)
-
-
-def _entities(tables: Sequence[Given]) -> Array:
-    # As text, so that 7, 7.0 and "7" are one entity whatever each file's format.
-    sources = (table.roles["entity"] for table in tables)
-    parts = [
-        cells.table.frame[name].astype("string").str.strip().str.replace(r"\.0$", "", regex=True)
-        for cells, name in sources
-    ]
-    _refuse(tables, "entity", [(part.fillna("") == "").to_numpy(bool) for part in parts], "is missing")
-    return np.asarray(pd.factorize(pd.concat(parts))[0])
-
-
-def _times(tables: Sequence[Given]) -> Array:
-    parts = []
-    for cells, name in (table.roles["time"] for table in tables):
-        column = cells.table.frame[name]
-        if cells.table.is_text or kind_of(column) not in ("number", "date"):
-            if isinstance(column.dtype, pd.PeriodDtype):
-                column = column.dt.to_timestamp()
-            elif column.astype(str).str.fullmatch(r"\d{4}-\d\d").all():
-                column = pd.to_datetime(column.astype(str), format="%Y-%m", errors="coerce")
-            else:
-                column = cells.numbers(name) if cells.content(name) == "number" else cells.dates(name)
-        parts.append(as_numbers(column))
-    _refuse(tables, "time", [~np.isfinite(part) for part in parts], "is missing")
-    return np.concatenate(parts)
 
 
 def _unused(matched: Matched, tables: Sequence[Given], kept: Array) -> pd.DataFrame:

@@ -9,12 +9,14 @@ import pandas as pd
 
 from reportgen.errors import InputError, listed
 from reportgen.models.adapter import Expected
+from reportgen.models.bundles import Bundle
 from reportgen.models.libraries import adapt
-from reportgen.models.structure import expectations, members, peel
+from reportgen.models.structure import expectations, members, peel, takes_bare_text
 from reportgen.report.results import Note
 from reportgen.tables.cells import Cells
 from reportgen.tables.levels import NEW_LEVEL, level_positions, restore_levels
 from reportgen.tables.table import Table
+from reportgen.tables.variables import kind_of
 
 FEW_LEVELS = 20
 
@@ -25,20 +27,39 @@ class Signature:
     width: int | None
 
 
-def signature(estimator: Any) -> Signature:
+def signature(bundle: Bundle) -> Signature:
+    """The columns to look for. A list that was saved with the model serves where the model has no names itself."""
+    own = Signature(None, 1) if takes_bare_text(bundle.estimator) else own_signature(bundle.estimator)
+    listed_beside = own.names is None and bundle.columns and own.width in (None, len(bundle.columns))
+    return Signature(bundle.columns, len(bundle.columns or ())) if listed_beside else own
+
+
+def text_column(table: Table, reserved: Sequence[str]) -> Signature:
+    """For a model that takes one column of text, and has no name for it."""
+    columns = [name for name in table.frame.columns if name not in reserved]
+    texts = columns if len(columns) == 1 else [name for name in columns if kind_of(table.frame[name]) == "text"]
+    if len(texts) != 1:
+        raise InputError(
+            f"The model takes one column of text, but {table.source} has {listed(texts or columns) or 'none'}. "
+            "Leave only that column beside the target."
+        )
+    return Signature(texts, 1)
+
+
+def own_signature(estimator: Any) -> Signature:
     steps, final = peel(estimator)
     first = adapt(steps[0] if steps else final)
     if first.names() is None and not steps and (inner := members(final)):
-        return signature(inner[0])
+        return own_signature(inner[0])
     return Signature(first.names(), first.width())
 
 
-def with_plain_numbers(table: Table, estimator: Any) -> Cells:
+def with_plain_numbers(table: Table, bundle: Bundle) -> Cells:
     """Lets go of the text of the columns that the model takes as numbers, before any copy of them is made."""
-    names = signature(estimator).names
+    names = signature(bundle).names
     if not table.is_text or names is None:
         return Cells(table)
-    wanted = zip(map(table.find, names), expectations(estimator, len(names)), strict=True)
+    wanted = zip(map(table.find, names), expectations(bundle.estimator, len(names)), strict=True)
     return Cells(table).with_plain_numbers(name for name, want in wanted if name and want.kind == "number")
 
 

@@ -56,6 +56,17 @@ def explained_failure(model: Model, X: pd.DataFrame, locate: Locate, notes: list
         ) from error
 
 
+def by_name(row: int, name: str) -> str:
+    return f"Column {name!r}"
+
+
+def predicted(model: Model, X: pd.DataFrame) -> Array:
+    with explained_failure(model, X, by_name, []):
+        outputs = model.predict(X)
+    check_outputs(model, outputs, len(X))
+    return outputs
+
+
 def _refused_cell(model: Model, X: pd.DataFrame) -> tuple[int, str, str] | None:
     """A missing or infinite cell that makes an otherwise ordinary row fail."""
     cells = list(awkward_cells(X))
@@ -83,9 +94,5 @@ def check_outputs(model: Model, outputs: Array, n_rows: int) -> None:
         )
     if not np.isfinite(outputs).all():
         raise InputError("The model predicts NaN or infinity for some rows. Check the data for values it cannot take.")
-    if model.gives_probabilities:
-        adds_up = n_outputs == 1 or np.allclose(outputs.sum(axis=1), 1, atol=1e-2)
-        if outputs.min() < -1e-6 or outputs.max() > 1 + 1e-6 or not adds_up:
-            raise InputError(
-                "The model's probabilities do not lie between 0 and 1 or add up to 1. Check predict_proba."
-            )
+    if model.gives_probabilities and (outputs.min() < -1e-6 or outputs.max() > 1 + 1e-6):
+        raise InputError("The model's probabilities do not lie between 0 and 1. Check predict_proba.")

@@ -1,4 +1,4 @@
-"""A table together with its target, entity, time and weight."""
+"""A table together with its target, entity, time, weight and offset."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ from reportgen.tables.table import Table, from_memory
 
 @dataclass(frozen=True)
 class Given:
-    """One table, and where its target, entity, time and weight are: in it, or in a one-column table of their own."""
+    """One table, and where its target and its other roles are: in it, or in a one-column table of their own."""
 
     cells: Cells
     roles: dict[str, target.Source]

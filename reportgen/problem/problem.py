@@ -10,8 +10,8 @@ import pandas as pd
 from reportgen.arrays import Array, renumbered, take_rows
 from reportgen.evidence import Block
 from reportgen.models.model import Model
-from reportgen.options import Settings
-from reportgen.report.results import Note, Unseen
+from reportgen.options import Score, Settings, score_name
+from reportgen.report.results import Loss, Note, Unseen
 from reportgen.sampling import balanced_sample
 from reportgen.tables.variables import Variable
 
@@ -19,7 +19,9 @@ from reportgen.tables.variables import Variable
 @dataclass(frozen=True)
 class Rows:
     X: pd.DataFrame
-    y: Array  # class positions as integers, or values as floats
+    y: Array  # class positions as integers, or values as floats on the scale that the model was fitted on
+    y_given: Array  # on the target's own scale
+    offset: Array
     weight: Array
     units: Array  # numbered from 0; only different units are independent
     time: Array | None = None
@@ -37,7 +39,15 @@ class Rows:
 
     def take(self, rows: Array) -> "Rows":
         time = None if self.time is None else self.time[rows]
-        return Rows(take_rows(self.X, rows), self.y[rows], self.weight[rows], renumbered(self.units[rows]), time)
+        return Rows(
+            take_rows(self.X, rows),
+            self.y[rows],
+            self.y_given[rows],
+            self.offset[rows],
+            self.weight[rows],
+            renumbered(self.units[rows]),
+            time,
+        )
 
     def sample(self, among: Array, most: int, rng: np.random.Generator) -> "Rows":
         """At most so many of the rows at `among`, weighted to stand for them all."""
@@ -54,6 +64,7 @@ class Problem:
     unseen: Unseen
     variables: list[Variable]
     target: str
+    loss: Loss
     class_names: list[str]
     weight_scale: float | None  # weights average 1 here; times this, they are the user's again
     entity: str | None  # the name of what makes the units, if the user gave one
@@ -64,13 +75,19 @@ class Problem:
     n_repeated: int = 0  # held-out rows that were set aside because training has them too
 
     @property
-    def scoring(self) -> str:
+    def scorer(self) -> Score:
         """The score that the charts show."""
         return self.settings.scoring or self.model.family.name
 
     @property
-    def scores(self) -> list[str]:
-        return list(dict.fromkeys([self.model.family.name, self.scoring, *self.model.familiar_scores]))
+    def scoring(self) -> str:
+        return score_name(self.scorer)
+
+    @property
+    def scorers(self) -> list[Score]:
+        return list(
+            {score_name(s): s for s in (self.model.family.name, self.scorer, *self.model.familiar_scores)}.values()
+        )
 
     @property
     def training_positions(self) -> Array:

@@ -10,6 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
 from reportgen.models.adapter import Adapter
+from reportgen.models.losses import OTHER_TASKS
 from reportgen.models.model import Model, Response
 from reportgen.options import MAX_CLASSES
 from reportgen.report.results import Note
@@ -24,7 +25,7 @@ def known_response(final: Adapter) -> tuple[Response, Array | None] | None:
     if classes is None:
         return ("value", None) if final.is_regressor() else None
     if classes.ndim != 1 or isinstance(classes[0], np.ndarray):
-        raise InputError("The model predicts several targets at once. Give a model of one target.")
+        raise InputError(f"{final.title} is {OTHER_TASKS['several_targets']}. Give a model of one target.")
     if final.offers("predict_proba"):
         return "probability", classes
     one_against_one = getattr(final.estimator, "decision_function_shape", "") == "ovo" and len(classes) > 2
@@ -40,14 +41,14 @@ def infer_response(final: Adapter, prepared: Any, sources: Sequence[Source]) -> 
     if output.dtype.kind not in "fiub":
         return "label", np.array(sorted({*map(str, labels), *map(str, output.ravel())}))
     if output.ndim == 2 and output.shape[1] == len(labels) > 1:
-        return ("score" if np.allclose(output.sum(axis=1), 1, atol=1e-3) else "decision"), np.arange(len(labels))
+        return ("score" if output.min() >= 0 and output.max() <= 1 else "decision"), np.arange(len(labels))
     numeric = all(not isinstance(label, str) for label in labels)
     if numeric and len(labels) <= 20 and np.isin(output, labels).all():
         return "label", np.array(labels)
     if not numeric and output.dtype.kind != "f":
         return "label", np.arange(len(labels))
-    if len(labels) == 2 and output.min() >= 0 and output.max() <= 1:
-        return "score", np.arange(2)
+    if len(labels) == 2:
+        return "score" if output.min() >= 0 and output.max() <= 1 else "decision", np.arange(2)
     return "value", None
 
 
@@ -59,6 +60,17 @@ def _sorted_labels(sources: Sequence[Source]) -> list[Any]:
             column = cells.numbers(name) if cells.content(name) in ("number", "boolean") else cells.text(name)
         labels.update(column.dropna().unique().tolist())
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
+def labels_if_used(labels: list[Any] | None, sources: Sequence[Source]) -> list[Any] | None:
+    """A saved label encoder's labels, unless the table holds their codes or it encoded some other column."""
+    used = labels and all((level_positions(cells, name, labels) != NEW_LEVEL).all() for cells, name in sources)
+    return labels if used else None
+
+
+def holds_fractions(sources: Sequence[Source]) -> bool:
+    numbers = [_values(cells, name) for cells, name in sources if cells.content(name) == "number"]
+    return any(((values > 0) & (values < 1)).any() for values in numbers)
 
 
 def read_target(

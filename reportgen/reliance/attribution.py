@@ -38,7 +38,6 @@ def _traced(model: Model, X: pd.DataFrame, prepared: Any, blocks: Iterable[Seque
 
 
 def built_in_importance(model: Model, X: pd.DataFrame, variables: Mapping[str, Sequence[str]]) -> BuiltIn:
-    model = model.explainable
     prepared = _prepared(model, X, "built_in_failed")
     with calling(model.final.estimator, "feature_importances", "built_in_failed"):
         kinds = model.final.built_in(prepared)
@@ -50,7 +49,6 @@ def built_in_importance(model: Model, X: pd.DataFrame, variables: Mapping[str, S
 
 
 def shap_summary(model: Model, X: pd.DataFrame, blocks: Mapping[Block, Sequence[str]], most_rows: int) -> ShapSummary:
-    model = model.explainable
     prepared = _prepared(model, X, "shap_failed")
     outputs = _traced(model, X, prepared, blocks.values())
     rows = evenly_spaced(len(X), min(most_rows, MOST_SHAP_CELLS // prepared.shape[1]))

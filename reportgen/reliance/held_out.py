@@ -54,7 +54,7 @@ def measure_reliance(problem: Problem, groups: Sequence[Block], workers: Workers
                 model,
                 rows,
                 shuffled,
-                problem.scores,
+                problem.scorers,
                 draw_donors(rows.weight, repeats, seed),
                 workers,
                 by_class=by_class,
@@ -101,16 +101,16 @@ def _pooled(problem: Problem, blocks: list[Block], folds: list[Permuted]) -> Mea
         return {name: float(shares @ [one[name] for one in scores]) for name in scores[0]}
 
     by_block = dict(zip(blocks, zip(*(fold.blocks for fold in folds), strict=True), strict=True))
-    constant_scores = averaged([scorer.constant_scores() for scorer in scorers])
+    constant_scores = averaged([scorer.constant_scores(problem.loss.scale) for scorer in scorers])
     return Measured(
         n_rows=sum(len(scorer.baseline) for scorer in scorers),
-        scores=averaged([scorer.scores() for scorer in scorers]),
+        scores=averaged([scorer.scores(problem.loss.scale) for scorer in scorers]),
         constant_scores=constant_scores,
         constant_loss=max(constant_scores[loss], 1e-300),
         gain=pooled([scorer.gain_over_constant(loss) for scorer in scorers], shares),
         ranking_gain=pooled([scorer.ranking_gain() for scorer in scorers], shares),
         falls={
-            block: {name: pooled([part.falls[name] for part in parts], shares) for name in problem.scores}
+            block: {name: pooled([part.falls[name] for part in parts], shares) for name in parts[0].falls}
             for block, parts in by_block.items()
         },
         by_class={

@@ -68,5 +68,5 @@ def _rows_that_vary(table: Any) -> Array:
     """With the first row, enough rows for every column that varies to vary among them."""
     if not sparse.issparse(table):
         return np.asarray((table != table[0]).argmax(axis=0))
-    columns = table.tocsc()
-    return np.asarray(columns.indices[columns.indptr[:-1][np.diff(columns.indptr) > 0]])
+    # A scaled column is stored in nearly every row, so its first stored row need not differ from the first row.
+    return np.union1d(np.ravel(table.argmax(axis=0)), np.ravel(table.argmin(axis=0)))

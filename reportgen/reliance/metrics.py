@@ -11,6 +11,7 @@ from reportgen.arrays import Array
 from reportgen.families import Family
 from reportgen.families.binomial import true_class_probability
 from reportgen.families.links import to_probability
+from reportgen.options import Score
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,6 @@ class Truth:
     def rates(self) -> Array:
         """Of the classes; for a value, its mean."""
         return self.family.average(self.y, self.weight)
-
-    @cached_property
-    def constant(self) -> Array:
-        return self.family.constant(self.y, self.weight)
 
     def probabilities(self, outputs: Array) -> Array:
         return (
@@ -172,8 +169,10 @@ BINARY_SCORES: dict[str, Terms] = {
 PROBABILITY_SCORES: dict[str, Terms] = {"neg_log_loss": _log_likelihood, "neg_brier_score": _brier}
 
 
-def terms_for(name: str, truth: Truth) -> Terms | None:
-    """None for a score that only scikit-learn's own scorer can give."""
+def terms_for(name: Score, truth: Truth) -> Terms | None:
+    """None for a score that only its own scorer can give."""
+    if not isinstance(name, str):
+        return None
     known = VALUE_SCORES if not truth.n_classes else CLASS_SCORES
     if truth.n_classes == 2:
         known = known | BINARY_SCORES

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from reportgen.arrays import Array, take_rows
-from reportgen.families.links import InverseLink
-from reportgen.models.adapter import Adapter, predicts_its_own_way
+from reportgen.models.adapter import Adapter, Ensemble, Linear, predicts_its_own_way
 from reportgen.models.model import Model
 from reportgen.parallel import Workers
 from reportgen.reliance.rounds import Path, Round
@@ -19,6 +19,7 @@ from reportgen.reliance.tree_path import TreePath
 BATCH_CELLS = 2_000_000
 BATCH_ROWS = 60_000
 MOST_DENSE_CELLS = 200_000_000
+Form = TypeVar("Form", Linear, Ensemble)
 
 
 class BatchPath:
@@ -62,10 +63,11 @@ class BatchPath:
 class LinearPath:
     """A shuffle only swaps one part of a sum."""
 
-    def __init__(self, final: Adapter, coefficients: Array, link: InverseLink, prepared: Any) -> None:
-        self.coefficients, self.link = coefficients, link
-        self.matrix = prepared.tocsc() if sparse.issparse(prepared) else np.asarray(prepared, dtype=float)
-        self.raw = np.asarray(self.matrix @ coefficients) + final.estimator.intercept_
+    def __init__(self, final: Adapter, linear: Linear, prepared: Any) -> None:
+        self.coefficients, self.link, self.matrix = linear.coefficients, linear.link, final.linear_matrix(prepared)
+        sums = np.asarray(self.matrix @ self.coefficients)
+        # The intercept is read off the model's own answer for one row.
+        self.raw = sums + (final.raw(take_rows(prepared, np.arange(1)))[0] - sums[0])
 
     def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
         yield Round(self.link(self.raw), partial(self._shuffled, donors), blocks)
@@ -78,12 +80,16 @@ class LinearPath:
         return self.link(raw)
 
 
+def _linked(model: Model, form: Form) -> Form:
+    return replace(form, link=lambda raw: model.linked(form.link(raw))) if model.response == "margin" else form
+
+
 def fast_path(model: Model, prepared: Any) -> Path | None:
     """A path that goes around the model's own `predict`, if it has one. The caller has to verify it."""
     if model.response == "label" or predicts_its_own_way(model.final.estimator):
         return None
     if linear := model.final.linear():
-        return LinearPath(model.final, *linear, prepared)
+        return LinearPath(model.final, _linked(model, linear), prepared)
     if np.prod(prepared.shape) <= MOST_DENSE_CELLS and (ensemble := model.final.ensemble()):
-        return TreePath(model.final, ensemble, prepared)
+        return TreePath(model.final, _linked(model, ensemble), prepared)
     return None

@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
 from reportgen.models.model import Model
+from reportgen.options import Score
 from reportgen.parallel import Workers
-from reportgen.problem.fit_check import check_outputs, explained_failure
+from reportgen.problem.fit_check import by_name, check_outputs, explained_failure, predicted
 from reportgen.problem.problem import Rows
 from reportgen.reliance.lineage import gathered, trace
 from reportgen.reliance.paths import BatchPath, fast_path
@@ -59,7 +59,7 @@ def permute(
     model: Model,
     rows: Rows,
     blocks: Sequence[Sequence[str]],
-    scores: Sequence[str],
+    scores: Sequence[Score],
     donors: Array,
     workers: Workers,
     *,
@@ -69,14 +69,15 @@ def permute(
 ) -> Permuted:
     position = {name: i for i, name in enumerate(rows.X.columns)}
     inputs = [np.array([position[name] for name in block]) for block in blocks]
+    add_offset = model.offset_adder(rows.offset)
 
     def along(path: Path, columns: list[Array]) -> Permuted:
         scorer, found = None, list[Shuffled]()
         for work in path.rounds(columns, donors, workers):
             check_outputs(model, work.baseline, len(rows))
-            scorer = scorer or Scorer(model, rows, work.baseline, scores)
+            scorer = scorer or Scorer(model, rows, add_offset(work.baseline), scores)
             parts = list(enumerate(work.parts, len(found)))
-            shared = work.finish, scorer, donors, by_class, max(4, CHECKED_ROWS // len(columns))
+            shared = work.finish, add_offset, scorer, donors, by_class, max(4, CHECKED_ROWS // len(columns))
             # The clock decides only where the work runs, never how much of it is done.
             slow = work.seconds > SECONDS_FOR_PROCESSES
             # A shortcut is quicker here than its trip to a cluster would be.
@@ -91,7 +92,7 @@ def permute(
         return Permuted(scorer, found, type(path).__name__)
 
     failure = None
-    with explained_failure(model, rows.X, _by_name, []):
+    with explained_failure(model, rows.X, by_name, []):
         prepared = model.prepare(rows.X.copy() if model.steps else rows.X) if use_shortcuts else None
     if use_shortcuts and (owners := trace(model, rows.X, prepared)) is not None:
         prepared_columns = [np.flatnonzero(np.isin(owners, columns)) for columns in inputs]
@@ -107,26 +108,16 @@ def permute(
                 failure = Unavailable.because("shortcut", error, f"the shortcut for {model.final.title}")
             if failure:
                 log.debug("%s %s", failure.cause, failure.trace)
-    return replace(along(BatchPath(partial(_predicted, model), rows.X), inputs), shortcut_failure=failure)
+    return replace(along(BatchPath(partial(predicted, model), rows.X), inputs), shortcut_failure=failure)
 
 
 def _after_preparation(model: Model, prepared: Any) -> Path | None:
     return BatchPath(model.finish, prepared) if model.steps else None
 
 
-def _by_name(row: int, name: str) -> str:
-    return f"Column {name!r}"
-
-
-def _predicted(model: Model, X: pd.DataFrame) -> Array:
-    with explained_failure(model, X, _by_name, []):
-        outputs = model.predict(X)
-    check_outputs(model, outputs, len(X))
-    return outputs
-
-
 def _score_blocks(
     finish: Callable[[Array], Array],
+    add_offset: Callable[[Array], Array],
     scorer: Scorer,
     donors: Array,
     by_class: bool,
@@ -135,7 +126,7 @@ def _score_blocks(
 ) -> list[Shuffled]:
     results = []
     for number, part in task:
-        outputs = finish(part)
+        outputs = add_offset(finish(part))
         # Rows that differ from block to block, and the one that moved most.
         moved_most = np.abs(outputs[0, :, 0] - scorer.baseline[:, 0]).argmax()
         checked = np.append((number * n_checked + np.arange(n_checked)) * 7919 % outputs.shape[1], moved_most)
@@ -147,11 +138,12 @@ def _score_blocks(
 def _agrees_with_model(model: Model, rows: Rows, inputs: list[Array], donor: Array, found: Permuted) -> bool:
     checked = np.concatenate([block.checked_rows for block in found.blocks])
     plain = checked[:100]
-    sources, start = np.tile(np.append(checked, plain), (rows.X.shape[1], 1)), 0
+    tried = np.append(checked, plain)
+    sources, start = np.tile(tried, (rows.X.shape[1], 1)), 0
     for columns, block in zip(inputs, found.blocks, strict=True):
         sources[columns, start : start + len(block.checked_rows)] = donor[block.checked_rows]
         start += len(block.checked_rows)
-    expected = model.predict(gathered(rows.X, sources))
+    expected = model.offset_adder(rows.offset[tried])(model.predict(gathered(rows.X, sources)))
     ours = np.concatenate([*(block.checked_outputs for block in found.blocks), found.scorer.baseline[plain]])
     # Some libraries add up their trees in single precision.
     tolerance = 1e-4 * expected.std() + 1e-5 * np.abs(expected).max()

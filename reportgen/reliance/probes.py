@@ -10,6 +10,7 @@ from reportgen.arrays import Array
 from reportgen.errors import Unavailable, calling
 from reportgen.models.model import Model
 from reportgen.models.structure import members
+from reportgen.options import Score
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Problem, Rows
 from reportgen.reliance.attribution import built_in_importance
@@ -58,26 +59,26 @@ def probe_refit(problem: Problem, split: Split, number: int, changes: dict[str, 
     probes = {name: (name,) for name in PROBES}
     variables = {variable.name: variable.columns for variable in problem.variables}
 
-    def shuffled(rows: Rows, blocks: Mapping[str, Sequence[str]], scores: Sequence[str], seed: int) -> Permuted:
+    def shuffled(rows: Rows, blocks: Mapping[str, Sequence[str]], scores: Sequence[Score], seed: int) -> Permuted:
         with calling(model.final.estimator, "predict", "refit_failed"):
             donors = draw_donors(rows.weight, REPEATS, seed)
             return permute(model, rows, list(blocks.values()), scores, donors, Workers())
 
-    held = shuffled(test, probes, problem.scores, seed + number)
+    held = shuffled(test, probes, problem.scorers, seed + number)
     # The noise floor has to come from the rows that the main chart uses; for ranks, fewer will do.
     some = test.sample(np.arange(len(test)), RANKING_ROWS, rng)
-    ranked = [] if changes else shuffled(some, variables, [problem.scoring], seed).blocks
+    ranked = [] if changes else shuffled(some, variables, [problem.scorer], seed).blocks
     seen = train.sample(np.arange(len(train)), TRAINING_ROWS, rng)
-    trained = shuffled(seen, probes, problem.scores, seed)
+    trained = shuffled(seen, probes, problem.scorers, seed)
     # Members of a stack that pick their columns by name never see the probes.
     if members(model.final.estimator) and not any(block.falls[loss].value for block in trained.blocks):
         raise Unavailable("probes_blocked")
     return Probed(
         importances={name: block.falls[problem.scoring].value for name, block in zip(variables, ranked, strict=False)},
-        noise={name: max(block.falls[name].value for block in held.blocks) for name in problem.scores},
+        noise={name: max(block.falls[name].value for block in held.blocks) for name in held.blocks[0].falls},
         built_in=_built_in_of_probes(model, seen, variables),
-        scores=held.scorer.scores(),
-        training_scores=trained.scorer.scores(),
+        scores=held.scorer.scores(problem.loss.scale),
+        training_scores=trained.scorer.scores(problem.loss.scale),
         training_noise=max(block.falls[loss].value for block in trained.blocks),
         leaf_size=(model.final.leaf_setting() or ("", 0))[1],
     )

@@ -53,12 +53,12 @@ def _copy_without(problem: Problem, split: Split, without: Collection[str]) -> C
     outputs = predictions(copy, test)
     if not without:
         check_resembles(problem.model, test, outputs)
-    return Copy(outputs, Scorer(problem.model, test, outputs, problem.scores).scores())
+    return Copy(outputs, Scorer(problem.model, test, outputs, problem.scorers).scores(problem.loss.scale))
 
 
 def predictions(copy: Model, rows: Rows) -> Array:
     with calling(copy.final.estimator, "predict", "refit_failed"):
-        outputs = copy.predict(rows.X)
+        outputs = copy.offset_adder(rows.offset)(copy.predict(rows.X))
     if not np.isfinite(outputs).all():
         raise Unavailable("refit_failed", f"NaN or infinity from {copy.final.title}.predict")
     return outputs
@@ -68,7 +68,7 @@ def check_resembles(model: Model, rows: Rows, outputs: Array) -> None:
     """A native booster file loses its class weights; a copy without them predicts other rates and is no copy."""
     if model.final.remembers_settings or model.classes is None:
         return
-    ours, theirs = (np.average(table, axis=0, weights=rows.weight) for table in (outputs, model.predict(rows.X)))
+    ours, theirs = (np.average(table, axis=0, weights=rows.weight) for table in (outputs, predictions(model, rows)))
     allowed = RATE_TOLERANCE * np.minimum(theirs, 1 - theirs) + RATE_ERRORS * np.sqrt(theirs / len(rows))
     if np.any(np.abs(ours - theirs) > allowed):
         raise Unavailable("settings_not_saved")

@@ -2,35 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numba import njit
 from scipy import optimize, stats
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.metrics import get_scorer, get_scorer_names
 
 from reportgen.arrays import Array
-from reportgen.errors import InputError, first_line
+from reportgen.families.scale import scores_for_readers
 from reportgen.models.model import Model
+from reportgen.options import Score, score_name
 from reportgen.problem.problem import Rows
 from reportgen.reliance.metrics import Truth, negative_loss, terms_for
+from reportgen.reliance.scorers import Replay, wants_labels
+from reportgen.report.results import ScaleName
 from reportgen.uncertainty import Estimate, unit_variance
 
 JACKKNIFE_GROUPS = 10
 
 
-def check_scoring(name: str) -> None:
-    if name not in get_scorer_names():
-        raise InputError(f"{name!r} is not a scikit-learn scorer. sklearn.metrics.get_scorer_names() lists them.")
-
-
-def as_scored(model: Model, name: str) -> Model:
+def as_scored(model: Model, score: Score) -> Model:
     """A scorer of labels gets them from `predict` itself, unless they are known to follow from the probabilities."""
-    if model.classes is None or name == model.family.name or model.final.labels_follow_outputs():
+    if model.classes is None or score == model.family.name or model.final.labels_follow_outputs():
         return model
-    wants_labels = model.final.offers("predict") and get_scorer(name)._response_method == "predict"
-    return replace(model, response="label") if wants_labels and model.response != "score" else model
+    from_predict = model.final.offers("predict") and wants_labels(score) and model.response != "score"
+    return replace(model, response="label") if from_predict else model
 
 
 @njit(nogil=True, cache=True)
@@ -54,59 +51,90 @@ def _influence(before: Array, after: Array, donors: Array, share: Array) -> tupl
 
 
 class Scorer:
-    """Compares other outputs with `baseline`, on the same rows."""
+    """Compares other outputs with `baseline`, on the same rows. All outputs include the rows' offsets.
 
-    def __init__(self, model: Model, rows: Rows, baseline: Array, names: Sequence[str]) -> None:
-        self.classes, self.units, self.n_units = model.classes, rows.units, rows.n_units
-        self.familiar = model.familiar_scores
-        self.baseline, self.share = baseline, rows.weight / rows.weight.sum()
+    The model's loss is on the scale that it was fitted on. Other scores are on the target's own, as in scikit-learn.
+    """
+
+    def __init__(self, model: Model, rows: Rows, baseline: Array, scores: Sequence[Score]) -> None:
+        self.family, self.scale, self.familiar = model.family, model.scale, model.familiar_scores
+        self.units, self.n_units, self.offset = rows.units, rows.n_units, rows.offset
+        self.baseline, self.share, self.y_given = baseline, rows.weight / rows.weight.sum(), rows.y_given
         self.truth = Truth(rows.y, rows.weight, model.family, model.cutoff)
         if model.classes is not None and not model.gives_probabilities:
             self.truth = replace(self.truth, calibration=_calibration(self.truth, baseline))
-        self.terms = {name: terms_for(name, self.truth) for name in names}
-        self.before = {name: terms(self.truth, baseline[None])[0] for name, terms in self.terms.items() if terms}
+        self.terms = {score_name(score): terms_for(score, self.truth) for score in scores}
+        self.replays = {score_name(s): Replay.of(s, model, rows) for s in scores if not self.terms[score_name(s)]}
+        self.before = {
+            name: self._terms(name, self.truth, baseline[None])[0] for name in self.terms if self.terms[name]
+        }
         self._jackknife = self.units * min(JACKKNIFE_GROUPS, self.n_units) // self.n_units
         self._replayed: dict[tuple[str, int], float] = {}
 
-    def scores(self, outputs: Array | None = None) -> dict[str, float]:
-        """Higher is better, except for the model's own loss, which is given as a loss."""
-        outputs = self.baseline if outputs is None else outputs
-        return {name: self._score(name, self.truth, outputs) for name in self.terms}
+    def _in_own_units(self, outputs: Array) -> Array:
+        if not self.scale.transformers:
+            return outputs
+        # A shuffled row may be predicted beyond where the transformation can be undone.
+        values = self.scale.inverse(outputs)
+        within = np.clip(outputs, self.truth.y.min(), self.truth.y.max())
+        return (
+            values if np.isfinite(values).all() else np.where(np.isfinite(values), values, self.scale.inverse(within))
+        )
 
-    def _constant(self) -> tuple[Truth, Array]:
-        truth = replace(self.truth, calibration=None, cutoff=0.5)
-        return truth, truth.constant
+    def _scaled_for(self, name: str, truth: Truth, outputs: Array) -> tuple[Truth, Array]:
+        if name == self.family.name or not self.scale.transformers:
+            return truth, outputs
+        return replace(truth, y=self.y_given), self._in_own_units(outputs)
 
-    def constant_scores(self) -> dict[str, float]:
-        return {name: self._score(name, *self._constant()) for name in self.terms}
-
-    def gain_over_constant(self, name: str) -> Estimate:
-        truth, outputs = self._constant()
+    def _terms(self, name: str, truth: Truth, outputs: Array) -> Array:
         terms = self.terms[name]
         assert terms is not None
-        return self._paired(self.before[name], terms(truth, outputs[None]), None)
+        return terms(*self._scaled_for(name, truth, outputs))
+
+    @cached_property
+    def _constant(self) -> tuple[Truth, Array]:
+        truth = replace(self.truth, calibration=None, cutoff=0.5)
+        return truth, self.family.constant(truth.y, truth.weight, self.offset)
+
+    def scores(self, scale: ScaleName | None) -> dict[str, float]:
+        """Higher is better, except for the model's loss and the errors among the plain scores."""
+        return self._all_scores(self.truth, self.baseline, scale)
+
+    def constant_scores(self, scale: ScaleName | None) -> dict[str, float]:
+        return self._all_scores(*self._constant, scale)
+
+    def _all_scores(self, truth: Truth, outputs: Array, scale: ScaleName | None) -> dict[str, float]:
+        scores = {name: self._score(name, truth, outputs) for name in self.terms}
+        if not self.family.has_familiar_score or scale not in (None, "linear") or self.offset.any():
+            constant_loss = self._score(self.family.name, *self._constant)
+            scores["skill"] = 1 - scores[self.family.name] / constant_loss if constant_loss > 0 else 0.0
+        predicted, constant = (self._in_own_units(values)[:, 0] for values in (outputs, self._constant[1]))
+        return scores | scores_for_readers(self.family, scale, self.y_given, predicted, constant, truth.weight)
+
+    def _score(self, name: str, truth: Truth, outputs: Array) -> float:
+        if name in self.replays:
+            return self._replay(name, truth, outputs, -1)
+        return float(self._terms(name, truth, outputs[None])[0] @ self.share) * (-1 if name == self.family.name else 1)
+
+    def gain_over_constant(self, name: str) -> Estimate:
+        truth, outputs = self._constant
+        return self._paired(self.before[name], self._terms(name, truth, outputs[None]), None)
 
     def ranking_gain(self) -> Estimate:
         """How much better than chance the rows are ordered; for values, the covariance of two sets of ranks."""
-        if self.classes is not None:
+        if self.family.n_classes:
             return self.gain_over_constant(self.familiar[-1])
         predicted, actual = (stats.rankdata(values) / len(values) for values in (self.baseline[:, 0], self.truth.y))
         products = (predicted - predicted @ self.share) * (actual - actual @ self.share)
         return self._paired(products, np.zeros((1, len(products))), None)
 
-    def _score(self, name: str, truth: Truth, outputs: Array) -> float:
-        terms = self.terms[name]
-        if terms is None:
-            return self._replay(name, truth, outputs, slice(None))
-        return float(terms(truth, outputs[None])[0] @ self.share) * (-1 if name == truth.family.name else 1)
-
     def falls(self, outputs: Array, donors: Array | None = None) -> dict[str, Estimate]:
         """`outputs` is (repeats, rows, outputs); `donors` says whose values each row was given."""
         return {
-            name: self._paired(self.before[name], terms(self.truth, outputs), donors)
-            if terms
-            else self._jackknifed(name, outputs)
-            for name, terms in self.terms.items()
+            name: self._jackknifed(name, outputs)
+            if name in self.replays
+            else self._paired(self.before[name], self._terms(name, self.truth, outputs), donors)
+            for name in self.terms
         }
 
     def falls_by_class(self, outputs: Array) -> Array:
@@ -123,47 +151,17 @@ class Scorer:
         """Any other scorer: each group of units is left out in turn, of one repeat each."""
 
         def fall(repeat: int, left_out: int) -> float:
-            rows = self._jackknife != left_out
             if (name, left_out) not in self._replayed:
-                self._replayed[name, left_out] = self._replay(name, self.truth, self.baseline, rows)
-            return self._replayed[name, left_out] - self._replay(name, self.truth, outputs[repeat], rows)
+                self._replayed[name, left_out] = self._replay(name, self.truth, self.baseline, left_out)
+            return self._replayed[name, left_out] - self._replay(name, self.truth, outputs[repeat], left_out)
 
         whole = [fall(repeat, -1) for repeat in range(len(outputs))]
         n_groups = int(self._jackknife.max()) + 1
         shifts = [fall(group % len(whole), group) - whole[group % len(whole)] for group in range(n_groups)]
         return Estimate(float(np.mean(whole)), float(np.sum(np.square(shifts))) * (n_groups - 1) / n_groups, n_groups)
 
-    def _replay(self, name: str, truth: Truth, outputs: Array, rows: Array | slice) -> float:
-        stand_in = _ReplayedValues() if self.classes is None else _ReplayedClasses(truth)
-        weights = {"sample_weight": truth.weight[rows]} if np.ptp(truth.weight) else {}
-        try:
-            score = float(get_scorer(name)(stand_in, outputs[rows], truth.y[rows], **weights))
-        except (ValueError, TypeError, AttributeError) as error:
-            raise InputError(
-                f"The scorer {name!r} does not suit this model and target ({first_line(error)})."
-            ) from error
-        if not np.isfinite(score):
-            raise InputError(f"The scorer {name!r} is undefined on these rows. Choose another.")
-        return score
-
-
-class _ReplayedValues(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Hands finished predictions to a scikit-learn scorer, which insists on a model."""
-
-    def predict(self, outputs: Array) -> Array:
-        return outputs[:, 0]
-
-
-class _ReplayedClasses(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    def __init__(self, truth: Truth) -> None:
-        self.truth, self.classes_ = truth, np.arange(truth.n_classes)
-
-    def predict(self, outputs: Array) -> Array:
-        return self.truth.labels(outputs).astype(int)
-
-    def predict_proba(self, outputs: Array) -> Array:
-        chances = self.truth.probabilities(outputs)
-        return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+    def _replay(self, name: str, truth: Truth, outputs: Array, left_out: int) -> float:
+        return self.replays[name](*self._scaled_for(name, truth, outputs), np.flatnonzero(self._jackknife != left_out))
 
 
 def _calibration(truth: Truth, outputs: Array) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.models.model import Model
-from reportgen.models.refitting import refit
+from reportgen.models.refitting import Training, refit
 from reportgen.problem.problem import Problem, Rows
 from reportgen.sampling import fold_numbers, stream
 
@@ -90,4 +90,6 @@ def scored_rows(problem: Problem, positions: Array, most: int | None = None) -> 
 
 def train_copy(problem: Problem, rows: Rows, seed: int, most_trees: int, **edits: Any) -> Model:
     weight = None if problem.weight_scale is None else rows.weight * problem.weight_scale
-    return refit(problem.model, rows.X, rows.y, weight, seed, most_trees=most_trees, **edits)
+    return refit(
+        problem.model, Training(rows.X, rows.y, rows.y_given, weight, rows.offset), seed, most_trees=most_trees, **edits
+    )

@@ -2,6 +2,9 @@
 
 import math
 import re
+from typing import get_args
+
+from reportgen.report.results import LossName
 
 # What XML forbids, with line breaks and the marks that reorder text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
@@ -49,6 +52,12 @@ def figure(value: float, digits: int = 3) -> str:
     return f"{round(value, decimals):,.{max(decimals, 0)}f}".replace("-", "−")
 
 
+def plain(value: float) -> str:
+    """For a parameter, which needs no trailing zeros."""
+    text = figure(value)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
 def fixed(value: float, decimals: int = 2) -> str:
     while decimals < 4 and abs(value) < 1 <= abs(round(value, decimals)):
         decimals += 1
@@ -60,7 +69,13 @@ def count(value: float) -> str:
 
 
 def score(value: float, metric: str) -> str:
+    if metric in ("skill", "coverage", "relative_error"):
+        return ">99.9%" if 0.9995 <= value < 1 else f"{round(100 * value, 1) + 0.0:,.1f}%".replace("-", "−")
+    if metric.endswith("_tenth"):
+        return f"{figure(value, 2)}×"
     if "accuracy" in metric:
         return ">99.9%" if 0.9995 <= value < 1 else f"{100 * value:.1f}%"
-    unbounded = "loss" in metric or "error" in metric or metric.startswith("neg_")
+    unbounded = (
+        metric in get_args(LossName) or "loss" in metric or "error" in metric or metric.startswith(("neg_", "custom_"))
+    )
     return figure(value) if unbounded else fixed(value, 3)

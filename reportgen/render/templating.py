@@ -14,13 +14,13 @@ from reportgen.render import formats
 from reportgen.render.view import View, case, worth
 from reportgen.report.comparison import Comparison
 from reportgen.report.document import Report
-from reportgen.report.results import Note
+from reportgen.report.results import Loss, Note
 
 if TYPE_CHECKING:
     from reportgen.render.charts import Charts
 
 Medium = Literal["html", "markdown", "text"]
-NUMBER_FILTERS = ("percent", "at_most", "round_percent", "figure", "fixed", "count", "score")
+NUMBER_FILTERS = ("percent", "at_most", "round_percent", "figure", "plain", "fixed", "count", "score")
 
 
 def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | None) -> jinja2.Environment:
@@ -50,9 +50,13 @@ def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | No
     return environment
 
 
-def input_notes(notes: list[Note], rows: int, features: int) -> str:
+def input_notes(notes: list[Note], loss: Loss, rows: int, features: int) -> str:
     """What was matched, converted or left out, for the terminal before the long work starts."""
-    return _environment("text", {}, None).get_template("starting.j2").render(notes=notes, rows=rows, features=features)
+    return (
+        _environment("text", {}, None)
+        .get_template("starting.j2")
+        .render(notes=notes, loss=loss, rows=rows, features=features)
+    )
 
 
 class Writer:

@@ -4,7 +4,7 @@ from math import hypot
 from typing import Any, Literal, Self
 
 from reportgen.report.document import Report
-from reportgen.report.results import Check, Feature, Frozen, Interval, Verdict
+from reportgen.report.results import Check, Feature, Frozen, Interval, Loss, Verdict
 
 
 class FeatureState(Frozen):
@@ -28,7 +28,9 @@ class Release(Frozen):
     created: str
     rows: int
     margin: float
+    loss: Loss
     scores: dict[str, float]
+    shown: list[str]
 
 
 class Comparison(Frozen):
@@ -120,5 +122,7 @@ def _release(report: Report) -> Release:
         created=report.provenance.created,
         rows=study.data_rows + study.training_rows,
         margin=report.margin,
+        loss=study.loss,
         scores=report.scores.held_out,
+        shown=report.scores.shown,
     )

@@ -50,7 +50,7 @@ class Report(Frozen):
             raise ValueError("a feature that it refers to is missing")
         if (
             "no_skill" not in {check.code for check in self.checks}
-            or not {self.scores.scoring, self.scores.headline} <= self.scores.held_out.keys()
+            or not {self.scores.scoring, self.scores.headline, *self.scores.shown} <= self.scores.held_out.keys()
         ):
             raise ValueError("a check or a score is missing")
         if any((feature.share is None) == self.study.has_shares for feature in self.features):

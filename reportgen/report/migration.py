@@ -35,13 +35,18 @@ def _from_format_1(data: Data) -> Data:
     scores = data["scores"]
     familiar = [name for name in scores["held_out"] if name != scores["loss"]]
     quoted = familiar[-1] if scores["constant"].get("accuracy", 0) > 0.8 else familiar[0]
+    headline = quoted if scores["scoring"] == scores["loss"] else scores["scoring"]
+    # Every regressor was judged by squared error, whatever it had been fitted for.
+    source = "assumed" if data["study"]["task"] == "regression" else "model"
+    loss = {"name": scores["loss"], "parameter": None, "source": source, "scale": None, "offset": None}
     return data | {
         "format": 2,
         "advice": next(advice for advice, holds in applies.items() if holds),
         "trust": "not_as_it_stands" if serious else "with_cautions" if flagged else "sound",
         "features": features,
         "groups": groups,
-        "scores": scores | {"headline": quoted if scores["scoring"] == scores["loss"] else scores["scoring"]},
+        "study": data["study"] | {"loss": loss},
+        "scores": scores | {"headline": headline, "shown": list(scores["held_out"])},
         "causes": {},
     }
 

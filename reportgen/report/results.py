@@ -15,6 +15,11 @@ OpenReason = Literal["few_rows", "no_skill", "model_disagrees", "unreadable", "n
 Action = Literal["keep", "remove", "optional", "investigate"]
 Advice = Literal["no_evidence", "settle_leak", "remove", "retest", "keep_all"]
 Trust = Literal["sound", "with_cautions", "not_as_it_stands"]
+LossName = Literal[
+    "squared_error", "log_loss", "poisson", "gamma", "tweedie", "quantile", "absolute_error", "huber", "cross_entropy"
+]
+LossSource = Literal["model", "stated", "assumed"]
+ScaleName = Literal["linear", "log", "log1p", "root", "other"]
 ShownBy = Literal["refit", "information"]
 Pattern = Literal["rising", "falling", "valley", "peak", "uneven", "categories", "missing", "joint"]
 
@@ -147,6 +152,7 @@ class Scores(Frozen):
     loss: str
     scoring: str
     headline: str  # the score that sentences quote
+    shown: list[str]  # the scores that say something about a model of this loss
     constant_loss: Number
     held_out: dict[str, Number]
     training: dict[str, Number]
@@ -198,12 +204,23 @@ class Check(Frozen):
     findings: list[dict[str, Fact]] = []
 
 
+class Loss(Frozen):
+    """What the model is judged by."""
+
+    name: LossName
+    parameter: Number | None  # the Tweedie power, the quantile's level or Huber's threshold
+    source: LossSource
+    scale: ScaleName | None  # of a transformed target
+    offset: str | None
+
+
 class Study(Frozen):
     """What was analysed."""
 
     model: str
     target: str
     task: Task
+    loss: Loss
     classes: list[str]
     positive_class: str | None
     unseen: Unseen

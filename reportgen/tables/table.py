@@ -67,7 +67,9 @@ def check_size(source: str, rows: int, columns: int) -> None:
 
 
 def from_memory(X: Any, source: str) -> Table:
-    """A pandas or Polars frame, an array or a sparse matrix."""
+    """A pandas or Polars frame, an array or a sparse matrix; or one column of text."""
+    if (isinstance(X, list) and X and isinstance(X[0], str)) or (getattr(X, "ndim", 2) == 1 and X.dtype.kind in "OUT"):
+        X = pd.DataFrame({getattr(X, "name", None) or "text": list(X)})
     shape = X.shape if hasattr(X, "shape") else np.shape(X)
     if len(shape) != 2:
         raise InputError(f"{source} must be a table with rows and columns, not an object of shape {shape}.")

@@ -1,0 +1,117 @@
+"""Handing finished predictions to the scorers that we do not compute ourselves: scikit-learn's and the user's."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from reportgen.arrays import Array, evenly_spaced, take_rows
+from reportgen.errors import InputError, first_line
+from reportgen.models.model import Model
+from reportgen.options import Score, score_name
+from reportgen.problem.problem import Rows
+from reportgen.reliance.metrics import Truth
+
+TRIED_ROWS = 1_000
+
+
+def check_scoring(score: object) -> None:
+    if not callable(score) and not (isinstance(score, str) and score in get_scorer_names()):
+        raise InputError(
+            f"{score!r} is not a scikit-learn scorer. sklearn.metrics.get_scorer_names() lists them; "
+            "in Python, a scorer object from make_scorer will also do."
+        )
+    if getattr(score, "__module__", "").startswith("sklearn.metrics") and not _is_made_scorer(score):
+        raise InputError(f"{score.__name__} is a metric, not a scorer. Give make_scorer({score.__name__}).")  # type: ignore[union-attr]
+
+
+def _is_made_scorer(score: object) -> bool:
+    """One from `make_scorer`, which passes X to the model and uses it for nothing else."""
+    return hasattr(score, "_score_func")
+
+
+def wants_labels(score: Score) -> bool:
+    return getattr(get_scorer(score), "_response_method", None) == "predict"
+
+
+@dataclass(frozen=True)
+class Replay:
+    """One scorer on one set of rows."""
+
+    score: Score
+    labels: Array | None  # what the scorer calls the classes
+    X: Any = None  # for a scorer that reads the table itself
+
+    @classmethod
+    def of(cls, score: Score, model: Model, rows: Rows) -> "Replay":
+        if isinstance(score, str):
+            return cls(score, None if model.classes is None else np.arange(len(model.classes)))
+        return cls(score, model.classes, None if _is_made_scorer(score) else model.presented(rows.X))
+
+    def __call__(self, truth: Truth, outputs: Array, rows: Array) -> float:
+        if self.labels is None:
+            stand_in, y = _ReplayedValues(outputs[rows]), truth.y[rows]
+        else:
+            stand_in, y = _ReplayedClasses(truth, outputs[rows], self.labels), self.labels[truth.y[rows]]
+        return self.called(
+            stand_in, outputs[rows] if self.X is None else take_rows(self.X, rows), y, truth.weight[rows]
+        )
+
+    def called(self, estimator: Any, X: Any, y: Array, weight: Array) -> float:
+        name = score_name(self.score)
+        # Weights that only undo our sampling of the classes are no less needed than the user's.
+        weights = {"sample_weight": weight} if np.ptp(weight) else {}
+        try:
+            value = float(get_scorer(self.score)(estimator, X, y, **weights))
+        except Exception as error:  # the scorer may be anybody's code
+            raise InputError(
+                f"The scorer {name!r} does not suit this model and target ({first_line(error)})."
+            ) from error
+        if not np.isfinite(value):
+            raise InputError(f"The scorer {name!r} is undefined on these rows. Choose another.")
+        return value
+
+
+def prove_replay(score: Score, model: Model, rows: Rows) -> None:
+    """A function gets a stand-in for the model, so it must score that as it scores the model itself."""
+    if isinstance(score, str) or _is_made_scorer(score):
+        return
+    rows = rows.take(evenly_spaced(len(rows), TRIED_ROWS))
+    replay, truth = Replay.of(score, model, rows), Truth(rows.y_given, rows.weight, model.family, model.cutoff)
+    direct = replay.called(
+        model.estimator, replay.X, rows.y_given if model.classes is None else model.classes[rows.y], rows.weight
+    )
+    replayed = replay(truth, model.scale.inverse(model.predict(rows.X)), np.arange(len(rows)))
+    if not np.isclose(direct, replayed, rtol=1e-4, atol=1e-8):
+        raise InputError(
+            f"The scorer {score_name(score)!r} needs more of the model than its predictions for the rows as given. "
+            "Build it with sklearn.metrics.make_scorer."
+        )
+
+
+class _ReplayedValues(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, outputs: Array) -> None:
+        self.outputs = outputs
+
+    def predict(self, X: Any) -> Array:
+        return self.outputs[:, 0]
+
+
+class _ReplayedClasses(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, truth: Truth, outputs: Array, classes_: Array) -> None:
+        self.truth, self.outputs, self.classes_ = truth, outputs, classes_
+
+    def predict(self, X: Any) -> Array:
+        return np.asarray(self.classes_[self.truth.labels(self.outputs).astype(int)])
+
+    def predict_proba(self, X: Any) -> Array:
+        chances = self.truth.probabilities(self.outputs)
+        return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+
+    @property
+    def decision_function(self) -> Any:
+        if self.truth.calibration is None:
+            raise AttributeError("decision_function: the model is scored on its probabilities")
+        return lambda X: self.outputs[:, 0] if self.outputs.shape[1] == 1 else self.outputs

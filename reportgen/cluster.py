@@ -1,4 +1,4 @@
-"""A Dask cluster, as somewhere for joblib to send work."""
+"""A Dask cluster, as somewhere to send work."""
 
 import logging
 import uuid

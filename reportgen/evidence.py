@@ -128,6 +128,7 @@ class Skill:
     reference: float
     training: Interval | None = None
     refit: float | None = None  # a copy of the model that was trained here, on unseen rows
+    tempered: float = 0.0  # the model's predictions, moved half way to the constant
     orders_rows: bool = False  # better than chance, which poor calibration and outliers cannot spoil
     order_suffices: bool = False  # a classifier may be useful though overconfident; values have to be close as well
 

@@ -1,4 +1,4 @@
-"""One level of parallel work, through joblib: threads, processes or a Dask cluster."""
+"""One level of parallel work: joblib's threads or processes, or a Dask cluster."""
 
 import logging
 import sys
@@ -34,7 +34,7 @@ def single_threaded() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _Call:
-    """Opaque to joblib, which would otherwise scatter a large item to a single worker."""
+    """Opaque to Dask, which would otherwise take the tuples and lists in an item for tasks of its own."""
 
     task: Callable[..., Any]
     item: Any
@@ -89,14 +89,14 @@ class Workers:
     ) -> list[Result]:
         """Like `map`, but on the cluster if there is one, or else in worker processes if the task needs them."""
         if self.cluster:
-            shared, backend = tuple(map(self.cluster.ship, shared)), parallel_config("dask", client=self.cluster.client)
-        elif processes and self.count > 1 and (packed := _packed(shared)):
-            task, shared, backend = partial(_unpacking, task), (packed,), parallel_config("loky")
-        else:
+            submit, shipped = self.cluster.client.submit, list(map(self.cluster.ship, shared))
+            futures = [submit(_far_away, _Call(task, item), *shipped, pure=False) for item in items]
+            return self._gather((future.result() for future in futures), len(items), label)
+        if not (processes and self.count > 1 and (packed := _packed(shared))):
             return self.map(task, items, *shared, label=label)
-        with backend:
-            parallel = Parallel(-1 if self.cluster else self.count, return_as="generator", batch_size=1)
-            calls = (delayed(_far_away)(_Call(task, item), *shared) for item in items)
+        with parallel_config("loky"):
+            parallel = Parallel(self.count, return_as="generator", batch_size=1)
+            calls = (delayed(_far_away)(_Call(partial(_unpacking, task), item), packed) for item in items)
             return self._gather(parallel(calls), len(items), label)
 
     def _gather(self, results: Iterable[Result], total: int, label: str) -> list[Result]:

@@ -1,7 +1,10 @@
 """Small real tables and shortcuts that several test files share."""
 
+import html
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -15,6 +18,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import reportgen
 from reportgen.cli import main
+from reportgen.render.templating import Writer
 
 STORED = Path(__file__).with_name("stored")
 
@@ -60,7 +64,7 @@ def diagnose(model, X, y, fit=True, **options):
     cut = int(0.7 * len(y))
     if fit:
         model.fit(X[:cut], y[:cut])
-    for role in {"entity", "time", "weight"} & options.keys():
+    for role in {"entity", "time", "weight", "offset"} & options.keys():
         options[role], options[f"{role}_train"] = options[role][cut:], options[role][:cut]
     return reportgen.diagnose(model, X[cut:], y[cut:], X[:cut], y[:cut], **{"effort": "quick", "n_jobs": 1} | options)
 
@@ -83,6 +87,18 @@ def flags(report):
 
 def notes(report):
     return {note.code: note for note in report.notes}
+
+
+def words(report, template="report.html"):
+    """The report's running text, as its reader meets it."""
+    writer = Writer(report)
+    charts = SimpleNamespace(
+        svg=lambda *_: "", names=writer.charts.names, shapes=writer.charts.shapes, evidence_lines=14
+    )
+    page = writer.render(template, "html", charts=charts, for_print=True, data="").partition("<body")[2]
+    return " ".join(
+        html.unescape(re.sub(r"</?span[^>]*>", "", re.sub(r"</?(?!span|/span)\w[^>]*>", " ", page))).split()
+    )
 
 
 def cli(*arguments):

@@ -31,6 +31,8 @@ def gains(**fields):
         ({"learner_has_skill": False}, {"no_skill": ("serious",)}),
         (gains(held_out=NO_GAIN), {"no_skill": ("serious",)}),
         (gains(held_out=NO_GAIN, orders_rows=True), {"no_skill": ("serious",)}),
+        (gains(held_out=NO_GAIN, orders_rows=True, tempered=0.1), {"no_skill": ("caution",)}),
+        (gains(held_out=NO_GAIN, tempered=0.1), {"no_skill": ("serious",)}),
         (gains(held_out=NO_GAIN, orders_rows=True, order_suffices=True), {}),
         (gains(held_out=between(-0.1, 0.3), orders_rows=True), {}),
         (gains(training=between(0.9, 1.0)), {"overfit": ("caution",)}),

@@ -10,12 +10,13 @@ from scipy import sparse
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import r2_score
+from sklearn.metrics import fbeta_score, make_scorer, r2_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, LabelEncoder, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -231,9 +232,80 @@ def test_limits_are_refused():
     with pytest.raises(reportgen.InputError, match="at least 30"):
         reportgen.diagnose(Ridge().fit(X, y), X, y)
     with pytest.raises(reportgen.InputError, match="at most 5,000"):
-        reportgen.diagnose(Ridge(), np.broadcast_to(0, (29, 5001)), y)
+        reportgen.diagnose(Ridge().fit(X, y), np.broadcast_to(0, (29, 5001)), y)
     with pytest.raises(reportgen.InputError, match="more than 50,000,000 rows"):
-        reportgen.diagnose(Ridge(), np.broadcast_to(0, (50_000_001, 3)), y)
+        reportgen.diagnose(Ridge().fit(X, y), np.broadcast_to(0, (50_000_001, 3)), y)
     with pytest.raises(reportgen.InputError, match="201 classes"):
         many = np.arange(804.0).reshape(-1, 1)
         reportgen.diagnose(DecisionTreeClassifier().fit(many, np.arange(804) // 4), many, np.arange(804) // 4)
+
+
+def reviews(rows=1500):
+    rng = np.random.default_rng(0)
+    happy = rng.random(rows) < 0.5
+    text = [
+        f"{'lovely' if glad else 'broken'} parcel {k}" for glad, k in zip(happy, rng.permutation(rows), strict=True)
+    ]
+    return pd.Series(text, name="review"), happy, rng
+
+
+def test_a_pipeline_that_starts_with_text(folder):
+    text, happy, rng = reviews()
+    y = coin(rng, 3 * happy - 1.5)
+    model = make_pipeline(TfidfVectorizer(min_df=2), LogisticRegression())
+    report = diagnose(model, text, y)
+    assert report.scores.held_out["accuracy"] == pytest.approx(model.score(text[1050:], y[1050:]), abs=1e-5)
+    assert verdicts(report) == {"review": "matters"} and report.noise_floor and report.trust == "sound"
+    table = text.to_frame().assign(order=text.index)[1050:]
+    assert folder.report(folder.model(model), folder.table(table, y[1050:])).scores.held_out == report.scores.held_out
+    two = folder.table(table.assign(reply=table.review), y[1050:])
+    assert "takes one column of text" in refusal(folder.run(folder.model(model), two))
+
+
+def test_text_puts_features_and_groups_on_one_scale():
+    text, happy, rng = reviews(3000)
+    X = numbers(len(text), "a", seed=1)[0].assign(review=text, twin=lambda table: table.a)
+    steps = make_column_transformer((TfidfVectorizer(min_df=2), "review"), remainder="passthrough")
+    report = diagnose(make_pipeline(steps, Ridge()), X, X.a + 4 * happy + rng.normal(size=len(X)))
+    found, (group,) = features(report), report.groups
+    assert group.share.estimate == pytest.approx(0.2, abs=0.04) == found["a"].stand_in_share.estimate
+    assert found["review"].share.estimate == pytest.approx(0.8, abs=0.08)
+
+
+def test_a_model_in_a_dict_takes_its_columns_and_labels_from_there(folder):
+    X, y = regression()
+    labels = np.where(y > 0, "high", "low")
+    encoder = LabelEncoder().fit(labels)
+    model = LogisticRegression().fit(X.to_numpy(), encoder.transform(labels))
+    saved = {"clf": model, "features": list(X), "encoder": encoder, "version": 3}
+    report = folder.report(folder.model(saved), folder.table(X[["idle", "b", "a"]].assign(extra=1), labels))
+    assert report.scores.held_out["accuracy"] > 0.8 and report.study.classes == ["high", "low"]
+    assert notes(report)["from_dict"].facts == {"key": "clf"}
+    for more, cause in [({"other": model}, "several models"), ({"scaler": StandardScaler().fit(X)}, "'scaler' beside")]:
+        with pytest.raises(reportgen.InputError, match=cause):
+            reportgen.diagnose(saved | more, X, labels)
+
+
+def profit(model, X, y):
+    return float(np.mean((model.predict(X) == "yes") * np.where(y == "yes", 1 + X.idle.abs(), -1)))
+
+
+@pytest.mark.parametrize(
+    ("scorer", "name"),
+    [(make_scorer(fbeta_score, beta=2, pos_label="no"), "custom_fbeta_score"), (profit, "custom_profit")],
+)
+def test_a_scorer_object(scorer, name):
+    X, y = regression()
+    model, y = LogisticRegression(), np.where(y > 1, "yes", "no")
+    report = diagnose(model, X, y, scoring=scorer)
+    assert report.scores.held_out[name] == pytest.approx(scorer(model, X[840:], y[840:]), abs=1e-5)
+    assert report.scores.scoring == name and features(report)["a"].importance.low > 0
+    assert reportgen.permutation_importance(model, X, y, scoring=scorer).importance.idxmax() == "a"
+
+
+def test_what_is_no_usable_scorer_is_refused():
+    X, y = regression()
+    with pytest.raises(reportgen.InputError, match=r"make_scorer\(r2_score\)"):
+        diagnose(Ridge(), X, y, scoring=r2_score)
+    with pytest.raises(reportgen.InputError, match="needs more of the model"):
+        diagnose(Ridge(), X, y, scoring=lambda model, X, y: r2_score(y, model.predict(X.assign(b=0))))

@@ -14,6 +14,7 @@ from sklearn.preprocessing import PolynomialFeatures
 import reportgen
 from reportgen.reliance import permutation
 
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 X, Y = mixed()
 X["copy"] = X.Amount * 2
 
@@ -53,9 +54,8 @@ class Progress(SchedulerPlugin):
 
 
 def test_a_cluster_gives_the_local_numbers_even_if_a_worker_stops(model):
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         expected, progress = results(model), Progress()
@@ -73,6 +73,11 @@ def test_a_cluster_gives_the_local_numbers_even_if_a_worker_stops(model):
         assert results(model, scheduler=client.scheduler.address) == expected
         stopper.join()
         assert 5 <= stopped_at[0] < progress.tasks
+
+
+def test_a_cluster_of_one_thread(model):
+    with LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster:
+        assert results(model, scheduler=cluster.scheduler_address) == results(model)
 
 
 def test_an_unreachable_scheduler(folder, monkeypatch):

@@ -76,8 +76,8 @@ def test_a_copy_hides_income_and_the_group_restores_it(copied):
 
 def test_the_drop_list_never_loses_both_copies(copied):
     drop = copied.safe_to_drop
-    assert "row_id" in drop.drop and "income_copy" in drop.drop + drop.held_back
-    assert {"income", "age", "tenure", "discount"} <= set(drop.keep)
+    assert drop.drop == ["noise", "row_id", "gender", "income_copy"] and not drop.held_back
+    assert drop.keep == ["income", "age", "tenure", "discount"]
     assert drop.after.scores["accuracy"] > drop.before["accuracy"] - 0.02
 
 

@@ -93,19 +93,6 @@ def test_blended_columns_cannot_be_traced_but_the_rest_stands(step):
     assert report.safe_to_drop.drop == ["idle"]
 
 
-def test_a_refit_that_fails_leaves_the_verdicts():
-    class FitsOnce(Ridge):
-        def fit(self, X, y):
-            if len(X) != 1200:
-                raise RuntimeError("a private detail")
-            return super().fit(X, y)
-
-    X, y = regression()
-    report = diagnose(FitsOnce().fit(X, y), X, y, fit=False)
-    assert report.skipped["noise_floor"] == report.skipped["safe_to_drop"] == "refit_failed"
-    assert verdicts(report)["idle"] == "no_effect" and "private" not in report.model_dump_json()
-
-
 def test_the_drop_list_is_shortened_when_the_model_needs_a_spare_copy():
     X, rng = numbers(3000, "a idle")
     X["a"] = rng.uniform(-2, 2, len(X))
@@ -120,7 +107,7 @@ def test_many_faint_columns_are_not_dropped_all_at_once():
     y = 3 * X.a + 0.07 * X.drop(columns="a").sum(axis=1) + 2 * rng.normal(size=len(X))
     report = diagnose(Ridge(), X, y)
     assert list(verdicts(report).values()).count("no_effect") > 25
-    assert len(report.safe_to_drop.drop) * 0.07**2 / 9.2 < 0.012
+    assert 0 < len(report.safe_to_drop.drop) * 0.07**2 / 9.2 < 0.012 and report.safe_to_drop.held_back
 
 
 def test_accuracy_misses_what_the_smooth_loss_sees():

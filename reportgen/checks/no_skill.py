@@ -1,6 +1,7 @@
 """The model is no better than a constant, or the data shows no signal at all."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from reportgen.checks.outcome import outcome
 from reportgen.evidence import Evidence
@@ -14,16 +15,18 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class WrongLevel:
-    """The rows are put in the right order, as by a model whose offset was not given."""
+class Finding:
+    """Why a model that puts the rows in the right order is no closer than a constant."""
 
-    orders_rows: bool = True
+    fault: Literal["too_extreme", "wrong_level"]
 
 
 def check(evidence: Evidence) -> Check:
     skill = evidence.skill
-    by_order = skill.orders_rows and (skill.order_suffices or skill.held_out.estimate > 0)
-    facts = Facts(skill.held_out.low > 0 or by_order, evidence.has_shares)
-    findings = [WrongLevel()] if skill.orders_rows and not facts.model_has_skill else []
-    flagged = not (facts.model_has_skill and facts.data_has_signal)
-    return outcome("no_skill", flagged, serious=True, facts=facts, findings=findings)
+    is_close = skill.held_out.low > 0 or (skill.orders_rows and (skill.order_suffices or skill.held_out.estimate > 0))
+    findings = []
+    if skill.orders_rows and not is_close:
+        findings = [Finding("too_extreme" if skill.tempered > 0 else "wrong_level")]
+    facts = Facts(is_close or findings == [Finding("too_extreme")], evidence.has_shares)
+    serious = not (facts.model_has_skill and facts.data_has_signal)
+    return outcome("no_skill", serious or not is_close, serious=serious, facts=facts, findings=findings)

@@ -116,6 +116,7 @@ def _skill(measured: Measurements) -> Skill:
         training=training.gain.interval(training.constant_loss) if training else None,
         refit=None if isinstance(whole, Unavailable) else 1 - whole.scores[measured.loss] / constant,
         reference=measured.information.explained_loss / constant,
+        tempered=1 - held_out.tempered_loss / constant,
         orders_rows=bool(ranking.value > RANKING_STANDARD_ERRORS * ranking.variance**0.5),
         order_suffices=bool(measured.problem.class_names),
     )

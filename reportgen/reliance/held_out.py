@@ -31,6 +31,7 @@ class Measured:
     scores: dict[str, float]
     constant_scores: dict[str, float]
     constant_loss: float
+    tempered_loss: float
     gain: Estimate  # in the model's loss, over a constant prediction
     ranking_gain: Estimate  # the same in how it orders the rows, which poor calibration and outliers cannot spoil
     falls: Mapping[Block, dict[str, Estimate]]  # in each score
@@ -107,6 +108,7 @@ def _pooled(problem: Problem, blocks: list[Block], folds: list[Permuted]) -> Mea
         scores=averaged([scorer.scores(problem.loss.scale) for scorer in scorers]),
         constant_scores=constant_scores,
         constant_loss=max(constant_scores[loss], 1e-300),
+        tempered_loss=float(shares @ [scorer.tempered_loss() for scorer in scorers]),
         gain=pooled([scorer.gain_over_constant(loss) for scorer in scorers], shares),
         ranking_gain=pooled([scorer.ranking_gain() for scorer in scorers], shares),
         falls={

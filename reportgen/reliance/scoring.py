@@ -120,6 +120,12 @@ class Scorer:
         truth, outputs = self._constant
         return self._paired(self.before[name], self._terms(name, truth, outputs[None]), None)
 
+    def tempered_loss(self) -> float:
+        """Of predictions half way to the constant, which undoes overconfidence but not a wrong level."""
+        truth, constant = self._constant
+        ends = map(self.family.link.forward, (self.truth.probabilities(self.baseline), constant))
+        return self._score(self.family.name, truth, self.family.link.inverse(np.add(*ends) / 2))
+
     def ranking_gain(self) -> Estimate:
         """How much better than chance the rows are ordered; for values, the covariance of two sets of ranks."""
         if self.family.n_classes:

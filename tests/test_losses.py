@@ -128,8 +128,8 @@ def test_the_feature_that_sets_the_spread_matters_to_a_high_quantile_and_not_to_
     assert report.scores.held_out["quantile"] == approx(metrics.mean_pinball_loss(y[4200:], predicted, alpha=0.9), 1e-5)
     assert report.scores.held_out["skill"] == approx(metrics.d2_pinball_score(y[4200:], predicted, alpha=0.9), 1e-3)
     text = words(report)
-    assert "judged by quantile loss at the 90th percentile, as it was fitted" in text and "R²" not in text
-    assert f"{(y[4200:] <= predicted).mean():.0%} of outcomes stay under its prediction" in text
+    assert "trained to reduce: quantile loss at the 90th percentile" in text and "R²" not in text
+    assert f"stays under its prediction {(y[4200:] <= predicted).mean():.0%} of the time" in text
     assert "higher values go with a higher 90th percentile of target" in text
     assert verdicts(diagnose(light("l1"), table, y))["spread"] == "no_effect"
 
@@ -254,7 +254,7 @@ class Opaque:
 
 def test_an_unknown_loss_is_assumed_only_of_a_model_of_the_average():
     y = SIGNAL + np.random.default_rng(1).normal(size=len(X))
-    assert "assumed and not read" in words(diagnose(Opaque(0), X, y, fit=False))
+    assert "assumed, and not read" in words(diagnose(Opaque(0), X, y, fit=False))
     with pytest.raises(reportgen.InputError, match=r"does not predict the average: (89|90|91)% of the outcomes"):
         diagnose(Opaque(1.28), X, y, fit=False)
     assert diagnose(Opaque(1.28), X, y, fit=False, loss="quantile:0.9").study.loss.source == "stated"

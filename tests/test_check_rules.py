@@ -37,6 +37,7 @@ def gains(**fields):
         (gains(held_out=between(-0.1, 0.3), orders_rows=True), {}),
         (gains(training=between(0.9, 1.0)), {"overfit": ("caution",)}),
         (gains(training=between(0.7, 0.78)), {}),
+        (gains(held_out=between(-2.2, -2), training=between(-1.4, -1.2)), {"no_skill": ("serious",)}),
         (gains(held_out=between(0.0001, 0.9), training=between(0.8, 0.9)), {}),
         (gains(held_out=between(0.9, 0.95), refit=0.5), {"row_overlap": ("serious",)}),
         (gains(held_out=between(0.9, 0.95), refit=0.5, reference=0.9), {}),

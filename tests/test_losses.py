@@ -129,7 +129,7 @@ def test_the_feature_that_sets_the_spread_matters_to_a_high_quantile_and_not_to_
     assert report.scores.held_out["skill"] == approx(metrics.d2_pinball_score(y[4200:], predicted, alpha=0.9), 1e-3)
     text = words(report)
     assert "trained to reduce: quantile loss at the 90th percentile" in text and "R²" not in text
-    assert f"stays under its prediction {(y[4200:] <= predicted).mean():.0%} of the time" in text
+    assert f"is at or under its prediction {(y[4200:] <= predicted).mean():.0%} of the time" in text
     assert "higher values go with a higher 90th percentile of target" in text
     assert verdicts(diagnose(light("l1"), table, y))["spread"] == "no_effect"
 
@@ -242,6 +242,20 @@ def test_an_offset_on_the_command_line_and_what_is_said_without_it(folder):
     assert check(without, "no_skill").serious and "trained with an offset" in words(without)
     gappy = folder.table(table.assign(years=table.years.mask(table.index == 2105)), COUNT[HELD])
     assert "row 7, column 'years': the offset is missing" in refusal(folder.run(model, gappy, "--offset", "years"))
+
+
+def test_an_offset_that_the_model_was_not_trained_with_is_refused():
+    with pytest.raises(reportgen.InputError, match="fits far better without the offset"):
+        diagnose(linear_model.PoissonRegressor(alpha=0), X, COUNT, offset=EXPOSURE)
+    of_rates = linear_model.Ridge().fit(X, COUNT / EXPOSURE, sample_weight=EXPOSURE)
+    with pytest.raises(reportgen.InputError, match="exposure as --weight"):
+        diagnose(of_rates, X, COUNT, fit=False, offset=EXPOSURE)
+
+
+def test_a_falling_transformation_turns_the_quantile_round():
+    model = TransformedTargetRegressor(light("quantile", alpha=0.9), func=np.reciprocal, inverse_func=np.reciprocal)
+    report = diagnose(model, X, AMOUNT)
+    assert report.study.loss.parameter == 0.1 == approx(report.scores.held_out["coverage"], abs=0.04)
 
 
 class Opaque:

@@ -256,7 +256,7 @@ def test_a_pipeline_that_starts_with_text(folder):
     report = diagnose(model, text, y)
     assert report.scores.held_out["accuracy"] == pytest.approx(model.score(text[1050:], y[1050:]), abs=1e-5)
     assert verdicts(report) == {"review": "matters"} and report.noise_floor and report.trust == "sound"
-    table = text.to_frame().assign(order=text.index)[1050:]
+    table = text.to_frame().assign(order=text.index, title=[f"note on order n{k}" for k in text.index])[1050:]
     assert folder.report(folder.model(model), folder.table(table, y[1050:])).scores.held_out == report.scores.held_out
     two = folder.table(table.assign(reply=table.review), y[1050:])
     assert "takes one column of text" in refusal(folder.run(folder.model(model), two))

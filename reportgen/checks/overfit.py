@@ -21,4 +21,4 @@ def check(evidence: Evidence) -> Check:
     if training is None:
         return skipped("overfit", "no_training_rows")
     gap = training.estimate - held_out.estimate
-    return outcome("overfit", gap > LARGE_GAP and training.low > held_out.high, facts=Facts(gap))
+    return outcome("overfit", gap > LARGE_GAP and training.low > max(held_out.high, 0), facts=Facts(gap))

@@ -47,6 +47,12 @@ class Scale:
         return next((name for name, fit in fits.items() if fit > 1 - 1e-8), "other")
 
 
+def parameter_for_readers(family: Family, scale: Scale, y: Array) -> float | None:
+    """A falling transformation turns a high quantile into a low one of the target itself."""
+    lowest, highest = scale.forward(np.array([y.min(), y.max()]))
+    return 1 - family.level if isinstance(family, Quantile) and highest < lowest else family.parameter
+
+
 def scores_for_readers(
     family: Family, scale: ScaleName | None, y: Array, predicted: Array, constant: Array, weight: Array
 ) -> dict[str, float]:

@@ -14,7 +14,7 @@ OTHER_TASKS = {
     "survival": "a survival model, whose outcomes are censored",
     "outliers": "an outlier detector, which has no target",
     "clustering": "a clustering or density model, which has no target",
-    "several_targets": "a multi-label or multi-output model, which predicts several targets or quantiles at once",
+    "several_targets": "a multi-label or multi-output model, which predicts several targets or figures at once",
 }
 
 

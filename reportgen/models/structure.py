@@ -60,14 +60,14 @@ def peel_target(estimator: Any) -> Parts:
     return Parts(steps + inner.steps, inner.final, Scale((final.transformer_, *inner.scale.transformers)), len(steps))
 
 
-def takes_bare_text(estimator: Any) -> bool:
-    """Whether its first step is a vectoriser, which takes one column of text and no table."""
+def text_vectoriser(estimator: Any) -> Any:
+    """Its first step, if that is a vectoriser, which takes one column of text and no table."""
     steps = peel_target(estimator).steps
     while steps and isinstance(steps[0], Pipeline | FeatureUnion):
         steps = [(steps[0].steps if isinstance(steps[0], Pipeline) else steps[0].transformer_list)[0][1]]
     if not steps:
-        return any(map(takes_bare_text, members(peel(estimator)[1])[:1]))
-    return isinstance(steps[0], text.CountVectorizer | text.HashingVectorizer)
+        return next(map(text_vectoriser, members(peel(estimator)[1])), None)
+    return steps[0] if isinstance(steps[0], text.CountVectorizer | text.HashingVectorizer) else None
 
 
 def members(estimator: Any) -> list[Any]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from reportgen.arrays import Array, take_rows
 from reportgen.errors import InputError, Unavailable
+from reportgen.families.scale import parameter_for_readers
 from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
 from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched
@@ -64,7 +65,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         target=data.roles["target"][1],
         loss=Loss(
             name=model.family.name,
-            parameter=model.family.parameter,
+            parameter=parameter_for_readers(model.family, model.scale, rows.y_given),
             source=matched.loss_source,
             scale=model.scale.name(rows.y_given),
             offset=data.roles["offset"][1] if "offset" in data.roles else None,

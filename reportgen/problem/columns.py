@@ -11,14 +11,15 @@ from reportgen.errors import InputError, listed
 from reportgen.models.adapter import Expected
 from reportgen.models.bundles import Bundle
 from reportgen.models.libraries import adapt
-from reportgen.models.structure import expectations, members, peel, takes_bare_text
+from reportgen.models.structure import expectations, members, peel, text_vectoriser
 from reportgen.report.results import Note
 from reportgen.tables.cells import Cells
 from reportgen.tables.levels import NEW_LEVEL, level_positions, restore_levels
 from reportgen.tables.table import Table
-from reportgen.tables.variables import kind_of
 
 FEW_LEVELS = 20
+# A column is a rival if the model knows this much as many of its words. Set by convention, not tuned.
+RIVAL_VOCABULARY = 0.5
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,30 @@ class Signature:
 
 def signature(bundle: Bundle) -> Signature:
     """The columns to look for. A list that was saved with the model serves where the model has no names itself."""
-    own = Signature(None, 1) if takes_bare_text(bundle.estimator) else own_signature(bundle.estimator)
+    own = Signature(None, 1) if text_vectoriser(bundle.estimator) else own_signature(bundle.estimator)
     listed_beside = own.names is None and bundle.columns and own.width in (None, len(bundle.columns))
     return Signature(bundle.columns, len(bundle.columns or ())) if listed_beside else own
 
 
-def text_column(table: Table, reserved: Sequence[str]) -> Signature:
-    """For a model that takes one column of text, and has no name for it."""
+def text_column(cells: Cells, reserved: Sequence[str], vectoriser: Any) -> Signature:
+    """For a model that takes one column of text and has no name for it: the only one whose words it knows."""
+    table = cells.table
     columns = [name for name in table.frame.columns if name not in reserved]
-    texts = columns if len(columns) == 1 else [name for name in columns if kind_of(table.frame[name]) == "text"]
-    if len(texts) != 1:
+    if len(columns) > 1:
+        known = {name: _known_words(cells.text(name), vectoriser) for name in columns if cells.content(name) == "words"}
+        columns = [name for name in known if known[name] >= RIVAL_VOCABULARY * max(known.values())] or columns
+    if len(columns) != 1:
         raise InputError(
-            f"The model takes one column of text, but {table.source} has {listed(texts or columns) or 'none'}. "
+            f"The model takes one column of text, but {table.source} has {listed(columns) or 'none'}. "
             "Leave only that column beside the target."
         )
-    return Signature(texts, 1)
+    return Signature(columns, 1)
+
+
+def _known_words(texts: pd.Series, vectoriser: Any) -> float:
+    vocabulary, analyse = getattr(vectoriser, "vocabulary_", ()), vectoriser.build_analyzer()
+    found = [word in vocabulary for text in texts.dropna().head(500) for word in analyse(text)]
+    return float(np.mean(found)) if found else 0.0
 
 
 def own_signature(estimator: Any) -> Signature:

@@ -19,6 +19,8 @@ from reportgen.problem.problem import Rows
 from reportgen.report.results import LossSource, Note
 
 TRIED_ROWS = 3_000
+# Another use of the offset is the model's own if it leaves under this part of the loss. Set by convention, not tuned.
+FAR_BETTER = 0.8
 # A model predicts neither the mean nor the median if its bias is over this part of its error, and the part of the
 # outcomes below it is this far from a half, both beyond so many standard errors. For normal noise, that is outside
 # the 35th to 65th percentile. Checked on the models of unknown loss in tests/test_families.py.
@@ -65,7 +67,7 @@ def settled(
     replacing = [True, False] if has_offset and model.final.replaceable_intercept() else [False]
     readings = list(product(responses, replacing, as_exposure))
     is_doubtful = not wish.stated and (source == "assumed" or model.final.may_hide_its_loss())
-    if len(readings) == 1 and not (is_doubtful and wish.is_needed):
+    if len(readings) == 1 and not has_offset and not (is_doubtful and wish.is_needed):
         return model, rows, []
     # Training rows where there are any, since the model's level may have drifted on others.
     sample = rows.take(evenly_spaced(n_training or len(rows), TRIED_ROWS))
@@ -80,10 +82,31 @@ def settled(
         losses = [sample.weight @ family.loss(sample.y, read(reading)[1], average) for reading in readings]
     best = readings[int(np.argmin(np.nan_to_num(losses, nan=np.inf)))]
     model, predictions = read(best)
+    if has_offset and model.response != "decision":
+        _require_offset_helps(model, sample, model.linked(outputs), predictions)
     if is_doubtful and wish.is_needed:
         _require_central(model, sample, predictions[:, 0])
     notes = [Note(code=code) for code, holds in {"margins": best[0] == "margin", "exposure": best[2]}.items() if holds]
     return model, replace(rows, offset=np.log(rows.offset)) if best[2] else rows, notes
+
+
+def _require_offset_helps(model: Model, rows: Rows, without: Array, added: Array) -> None:
+    average = model.family.average(rows.y, rows.weight)
+
+    def is_far_better(predictions: Array) -> bool:
+        theirs, ours = (rows.weight @ model.family.loss(rows.y, values, average) for values in (predictions, added))
+        return bool(theirs < FAR_BETTER * ours)
+
+    if model.family.link is IDENTITY and is_far_better(without * rows.offset[:, None]):
+        raise InputError(
+            "The model's predictions fit when they are multiplied by the offset, but its loss adds an offset. "
+            "Give the rate as the target and the exposure as --weight, or judge it as a count with --loss poisson."
+        )
+    if is_far_better(without):
+        raise InputError(
+            "The model fits far better without the offset, so it was not trained with this one. Leave --offset out, "
+            "or give the column that was its base margin."
+        )
 
 
 def _require_central(model: Model, rows: Rows, predictions: Array) -> None:
@@ -97,5 +120,6 @@ def _require_central(model: Model, rows: Rows, predictions: Array) -> None:
         raise InputError(
             f"{model.final.title} does not say what loss it was fitted for, and it does not predict the average: "
             f"{below:.0%} of the outcomes lie below its predictions. Name its loss with --loss (in Python, loss=): "
-            f"{LOSSES}. If it was trained with an offset, give that with --offset."
+            f"{LOSSES}. If it was trained with an offset, give that with --offset; if it is only a poor fit, "
+            "use --loss squared_error."
         )

@@ -16,7 +16,7 @@ from reportgen.families import LogLoss, SquaredError
 from reportgen.models.bundles import Bundle, can_predict, unpacked
 from reportgen.models.losses import refuse_other_tasks
 from reportgen.models.model import Form, Model
-from reportgen.models.structure import expectations, peel, takes_bare_text
+from reportgen.models.structure import expectations, peel, text_vectoriser
 from reportgen.problem import columns, fit_check, target
 from reportgen.problem.given import Given
 from reportgen.problem.joining import join_features, rows_with_new_levels
@@ -72,7 +72,7 @@ def match(
     notes = [Note(code="from_dict", facts={"key": bundle.key})] if bundle.key else []
     wanted, form = columns.signature(bundle), _form(estimator, data)
     if form == "text" and wanted.names is None and data.cells.table.named:
-        wanted = columns.text_column(data.cells.table, data.reserved)
+        wanted = columns.text_column(data.cells, data.reserved, text_vectoriser(estimator))
     shown = columns.match_columns(data.cells.table, wanted, data.reserved, notes)
     by_name = columns.Signature(shown, len(shown)) if wanted.names is None and data.cells.table.named else wanted
     own_names = [
@@ -136,7 +136,7 @@ def match(
 
 
 def _form(estimator: Any, data: Given) -> Form:
-    return "text" if takes_bare_text(estimator) else "sparse" if data.was_sparse else "table"
+    return "text" if text_vectoriser(estimator) else "sparse" if data.was_sparse else "table"
 
 
 def _tried(

@@ -58,7 +58,7 @@ def _fitted_target(model: Model, tables: Sequence[Given], y_given: Array, is_kep
             ) from error
         _refuse(tables, "target", is_kept & ~np.isfinite(y), "is outside what the model's transformation of it allows")
     wrong, needed = model.family.impossible(y)
-    _refuse(tables, "target", is_kept & wrong, f"must be {needed} for the loss {model.family.name!r}")
+    _refuse(tables, "target", is_kept & wrong, f"must be {needed} for this loss; --loss can name another")
     return y
 
 

@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from reportgen.report.results import Interval, Kind, Unseen
+from reportgen.report.results import Direction, Interval, Kind, Unseen
 
 # The names of variables that are shuffled or left out together.
 Block = tuple[str, ...]
 IdentifierKind = Literal["row_number", "id", "hash", "timestamp", "postcode"]
+# The learners disagree: the additive model alone finds an effect, or the trees alone lean on the variable.
+Doubt = Literal["may_be_misfit", "trees_disagree"]
 Where = Literal["missing", "level", "low", "middle", "high"]
 
 
@@ -20,6 +22,12 @@ class Share:
     low: float
     high: float
     confirmed: bool = False  # significant, allowing for the number of features
+    significant_alone: bool = False  # had it been the only one tested
+    harmed_class: str | None = None  # one of several classes that loses much of what is explained about it
+
+    def is_negligible(self, margin: float) -> bool:
+        """Shown to be, not only estimated."""
+        return self.high < margin and self.harmed_class is None
 
     @property
     def interval(self) -> Interval:
@@ -76,6 +84,8 @@ class VariableInformation:
     learnable_only: bool = False  # the upper bound is on what a model could learn from this many rows
     behind_leak: bool = False  # the stand-in share is then a share of what the rest explain
     confounded_with_units: bool = False  # its levels differ, but each belongs to one unit
+    doubt: Doubt | None = None
+    direction: Direction | None = None  # of an effect that is not confirmed
     leak: Leak | None = None
     identifier: IdentifierKind | None = None
     private: bool = False  # no report shows its values
@@ -145,7 +155,8 @@ class Separation:
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    margin: float
+    margin: float  # as the user set it
+    negligible: float  # the share under which a loss is negligible: the margin, or less where little error is left
     variables: Mapping[str, VariableEvidence]  # in the model's order
     groups: tuple[GroupEvidence, ...]
     by_usefulness: tuple[str, ...]
@@ -175,4 +186,4 @@ class Refitted:
 class RemovalTrial:
     dropped: Block
     refit: Refitted
-    information: Share | None = None  # the reference learner's figure, where the refit left the matter open
+    information: Share  # what the reference learner loses

@@ -29,9 +29,14 @@ class Estimate:
     def high(self) -> float:
         return self.value + self.half_width
 
-    def is_positive(self, alpha: float) -> bool:
-        """A one-sided t test."""
-        return bool(self.value > -special.stdtrit(self.n_units - 1, alpha) * math.sqrt(self.variance))
+    @property
+    def z(self) -> float:
+        return self.value / math.sqrt(self.variance) if self.variance > 0 else 0.0
+
+    @property
+    def p_value(self) -> float:
+        """Of a one-sided t test."""
+        return float(special.stdtr(max(self.n_units - 1, 1), -self.z)) if self.variance > 0 else 1.0
 
     def interval(self, per: float = 1.0) -> Interval:
         return Interval(estimate=self.value / per, low=self.low / per, high=self.high / per)
@@ -49,9 +54,8 @@ def unit_variance(influence: Array, units: Array) -> float:
     return float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
 
 
-def total_and_variance(values: Array, weight: Array, units: Array) -> tuple[float, float]:
-    total = float(values @ weight)
-    return total, unit_variance(weight * (values - total / weight.sum()), units)
+def total_of(values: Array, units: Array) -> Estimate:
+    return Estimate(float(values.sum()), unit_variance(values - values.mean(), units), int(units.max()) + 1)
 
 
 def critical_value(n_units: int) -> float:

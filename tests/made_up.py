@@ -46,7 +46,7 @@ def skill(**fields):
 
 def evidence(*variables, margin=0.01, **fields):
     by_name = {one.name: one for one in variables}
-    defaults = {"groups": (), "skill": skill(), "separation": Separation(unseen="train")}
+    defaults = {"negligible": margin, "groups": (), "skill": skill(), "separation": Separation(unseen="train")}
     return Evidence(margin=margin, variables=by_name, by_usefulness=by_usefulness(by_name, margin), **defaults | fields)
 
 

@@ -19,6 +19,6 @@ class Facts:
 def check(evidence: Evidence) -> Check:
     training, held_out = evidence.skill.training, evidence.skill.held_out
     if training is None:
-        return skipped("overfit", "no_training_rows")
+        return skipped("overfit", "no_real_rows" if evidence.separation.unseen == "train" else "no_training_rows")
     gap = training.estimate - held_out.estimate
     return outcome("overfit", gap > LARGE_GAP and training.low > max(held_out.high, 0), facts=Facts(gap))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reportgen.decisions.verdicts import Ruling, holds_information
-from reportgen.evidence import Block, Evidence, GroupEvidence, Refitted, RemovalTrial, Share, VariableEvidence
+from reportgen.evidence import Block, Evidence, GroupEvidence, RemovalTrial, Share, VariableEvidence
 from reportgen.report.results import Refit, SafeToDrop, ShownBy
 
 # Both only bound the time that refits take.
@@ -43,42 +43,56 @@ def removable(evidence: Evidence, rulings: Mapping[str, Ruling], verdict: str) -
     return [n for n in reversed(evidence.by_usefulness) if rulings[n].verdict == verdict and n not in staying]
 
 
+def unproven(evidence: Evidence, rulings: Mapping[str, Ruling]) -> list[str]:
+    """The variables that the no-effect ones were in effect picked from: those too that only looked a little stronger."""
+    return [
+        name
+        for name, ruling in rulings.items()
+        if (ruling.verdict == "no_effect" or ruling.open_reason == "few_rows")
+        and not evidence.variables[name].learnable_only
+    ]
+
+
 def is_spare(variable: VariableEvidence, gone: Collection[str], share: Share, margin: float) -> bool:
     """`share` is an absorbed variable's once the relatives in `gone` have been removed."""
-    return share.high < margin and len(gone) < len(variable.relatives)
+    return share.is_negligible(margin) and len(gone) < len(variable.relatives)
 
 
 def lists_to_try(candidates: Sequence[str]) -> Iterator[Block]:
     """The whole list, and then each time a third less, from its least safe end."""
     size = len(candidates)
-    for _ in range(MOST_TRIES):
-        if size:
-            yield tuple(candidates[:size])
+    while size:
+        yield tuple(candidates[:size])
         size = size * 2 // 3
 
 
-def leaves_it_open(refit: Refitted, margin: float) -> bool:
-    """A refit on a few thousand rows is often too noisy to show a loss under the margin, even where there is none."""
-    return refit.lost.low <= 0 and refit.lost.high > margin
+def keeps_the_information(lost: Share, margin: float) -> bool:
+    """A model that was too weak to use some columns does as well without them, so its refit alone proves nothing."""
+    return lost.estimate < margin
 
 
 def shown_safe_by(trial: RemovalTrial, margin: float) -> ShownBy | None:
-    if trial.refit.lost.high <= margin:
+    """A refit on a few thousand rows is often too noisy to bound so small a loss. It must then at least show none."""
+    lost = trial.refit.lost
+    if not keeps_the_information(trial.information, margin) or lost.harmed_class is not None:
+        return None
+    if lost.is_negligible(margin):
         return "refit"
-    intact = trial.information is not None and trial.information.high < margin
-    return "information" if intact and leaves_it_open(trial.refit, margin) else None
+    return "information" if lost.low <= 0 and trial.information.is_negligible(margin) else None
 
 
-def safe_to_drop(evidence: Evidence, trials: Sequence[RemovalTrial], before: Mapping[str, float]) -> SafeToDrop:
+def safe_to_drop(
+    evidence: Evidence, candidates: Collection[str], trials: Sequence[RemovalTrial], before: Mapping[str, float]
+) -> SafeToDrop:
     """The longest list that is shown to be safe. `before` holds the scores of a copy with every column."""
-    safe = next((trial for trial in trials if shown_safe_by(trial, evidence.margin)), None)
-    dropped, tried = set(safe.dropped if safe else ()), {name for trial in trials for name in trial.dropped}
+    safe = next((trial for trial in trials if shown_safe_by(trial, evidence.negligible)), None)
+    dropped = set(safe.dropped if safe else ())
     kept = [name for name in evidence.variables if name not in dropped]
     return SafeToDrop(
         drop=evidence.columns(name for name in evidence.variables if name in dropped),
         keep=evidence.columns(kept),
-        held_back=evidence.columns(name for name in kept if name in tried),
+        held_back=evidence.columns(name for name in kept if name in candidates),
         before=dict(before),
         after=Refit(scores=safe.refit.scores, lost=safe.refit.lost.interval) if safe else None,
-        shown_by=shown_safe_by(safe, evidence.margin) if safe else None,
+        shown_by=shown_safe_by(safe, evidence.negligible) if safe else None,
     )

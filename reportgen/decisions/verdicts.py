@@ -21,10 +21,10 @@ class Ruling:
 
 def decide(variable: VariableEvidence, evidence: Evidence) -> Ruling:
     """The first rule that holds decides."""
-    own, stand_in, margin = variable.own, variable.stand_in, evidence.margin
+    own, stand_in, margin = variable.own, variable.stand_in, evidence.negligible
     if not evidence.has_shares:
         return Ruling("below_noise", False, "no_skill")
-    large = own.confirmed and own.estimate >= LARGE_SHARE
+    large = own.confirmed and (own.estimate >= LARGE_SHARE or own.harmed_class is not None)
     if stand_in.confirmed and stand_in.estimate > STAND_IN_RATIO * own.estimate and not large:
         return Ruling("absorbed", own.confirmed)
     if large or (own.confirmed and own.estimate > margin and clears_noise(variable, evidence)):
@@ -38,7 +38,7 @@ def decide(variable: VariableEvidence, evidence: Evidence) -> Ruling:
 
 def _open_reason(variable: VariableEvidence, evidence: Evidence) -> OpenReason | None:
     """Why finding no effect does not show that there is none."""
-    margin = evidence.margin
+    margin, reliance = evidence.negligible, variable.reliance.held_out
     if variable.is_text and not variable.reliance.is_used:
         return "unreadable"  # a model that ignores the text has not looked for an effect in it
     if not variable.is_text and not evidence.learner_has_skill:
@@ -47,9 +47,17 @@ def _open_reason(variable: VariableEvidence, evidence: Evidence) -> OpenReason |
         return "behind_leak"
     if variable.confounded_with_units:
         return "names_units"
-    if max(variable.own.high, variable.stand_in.high) >= margin:
+    if variable.doubt:
+        return variable.doubt
+    if not (variable.own.is_negligible(margin) and variable.stand_in.is_negligible(margin)):
         return "few_rows"
-    return "model_disagrees" if variable.reliance.held_out.low > margin else None
+    is_relied_on = reliance.low > margin or (reliance.confirmed and reliance.estimate > margin)
+    return "model_disagrees" if is_relied_on else None
+
+
+def is_only_needed_by_a_class(variable: VariableEvidence) -> bool:
+    """Its share of the whole would not make it matter, but one class depends on it."""
+    return variable.own.confirmed and variable.own.harmed_class is not None and variable.own.estimate < LARGE_SHARE
 
 
 def clears_noise(variable: VariableEvidence, evidence: Evidence) -> bool:
@@ -66,7 +74,7 @@ def is_memorised(variable: VariableEvidence, margin: float) -> bool:
 
 def holds_information(group: GroupEvidence, evidence: Evidence) -> bool:
     by_member = any(evidence.variables[member].stand_in.confirmed for member in group.members)
-    return group.share.confirmed or (group.share.estimate > evidence.margin and by_member)
+    return group.share.confirmed or (group.share.estimate > evidence.negligible and by_member)
 
 
 def telling_share(variable: VariableEvidence, ruling: Ruling) -> Share:

@@ -13,12 +13,10 @@ from reportgen.information.significance import Statistic, level_test
 
 Variables = frozenset[int]
 NONE: Variables = frozenset()
-# Between these p-values a second test may change the answer; outside them it only costs time.
-WORTH_A_SECOND_LOOK, SURE = 0.1, 1e-7
+# Under this p-value a second test could change nothing.
+SURE = 1e-7
 # Under this p-value an effect is sized without counting it as noise. Checked on the coverage of `linear` and `panel`.
 CLEAR = 0.01
-# The part of a test's level that goes to the slope alone. Checked on `linear`, and on age in ISLR's Credit table.
-SLOPE_PART = 0.4
 
 
 @dataclass(frozen=True)
@@ -35,6 +33,11 @@ class Design:
     levels: dict[int, Array]  # level codes of the categories that have no terms
     adjusted: Variables  # the variables that every fit adjusts for; the rest are tested against them one by one
     products: list[Block]
+
+    def partners(self, variable: int) -> list[int]:
+        return sorted(
+            {other for block in self.products if variable in block.owners for other in block.owners} - {variable}
+        )
 
     @property
     def blocks(self) -> list[Block]:
@@ -92,15 +95,6 @@ class Additive:
         return min(
             found, self._statistic(tested, without, supposing_none=False).as_f_test(), key=lambda one: one.p_value
         )
-
-    def p_value(self, tested: Variables, without: Variables = NONE) -> float:
-        """Most effects are mainly a slope, which a test of all terms dilutes. So the slope gets part of the level."""
-        whole = self.test(tested, without).p_value
-        basis = self.design.bases[min(tested)] if len(tested) == 1 else np.empty(0)
-        if len(basis) < 2 or not SURE < whole < WORTH_A_SECOND_LOOK:
-            return whole
-        slope = self.outside_test(basis[:1], self.fits(without | tested)).p_value
-        return min(whole / (1 - SLOPE_PART), slope / SLOPE_PART)
 
     def measure(self, tested: Variables, without: Variables = NONE) -> Statistic:
         """Like `test`, for sizing an effect, which must not be counted as noise once it is clear."""

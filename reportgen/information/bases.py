@@ -12,6 +12,8 @@ SECONDS = {"day": 86_400, "week": 7 * 86_400, "year": 31_557_600}
 # A term that earlier terms nearly reproduce would only add a direction made of rounding and rank noise.
 # Checked on `almost_exact`.
 LEAST_NEW_VARIANCE = 2e-3
+# How many times its median a skewed amount reaches. Checked on `derived_columns`.
+SKEWED = 3
 
 
 def basis(values: Values, n_terms: int) -> Array:
@@ -39,7 +41,9 @@ def _curve(values: Values, n_terms: int) -> list[Array]:
     if len(values.levels) <= n_terms + 2:
         return [line, z * z, *((values.codes == level).astype(float) for level in range(len(values.levels)))]
     # A cubic spline on the normal scores of the ranks, coarsest terms first.
-    spline = [z * z, z, z * z * z, *(np.abs(z - knot) ** 3 for knot in (0, -1, 1))]
+    # A skewed amount's logarithm is close to those scores, and exact where effects multiply.
+    is_skewed = values.levels[0] > 0 and np.isfinite(values.levels[-1]) and high > SKEWED * np.nanmedian(numbers)
+    spline = [z * z, np.log(numbers) if is_skewed else z, z * z * z, *(np.abs(z - knot) ** 3 for knot in (0, -1, 1))]
     terms = [line, *spline[: n_terms if n_terms > 1 else 0]]
     if values.variable.kind == "date":
         seconds = np.nan_to_num(numbers)

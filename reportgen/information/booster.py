@@ -1,149 +1,182 @@
-"""The boosted part of the reference learner: what trees find in the additive model's residuals, out of fold."""
+"""Cross-fitted boosted trees (Friedman 2001), grown on the additive model's residuals or from scratch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.information import boosting_kernel as kernel
-from reportgen.information.additive import Additive
-from reportgen.information.glm import LEAST_DISPERSION, Fit
+from reportgen.information.glm import LEAST_DISPERSION
 from reportgen.information.outcomes import Outcome
 from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, stream
 from reportgen.tables.variables import Values
 
 FOLDS = 3
-MOST_ROUNDS = 120
-PATIENCE = 6
-MOST_TRAINING_ROWS = 16_000
+MOST_ROUNDS = 200
+MOST_TRAINING_ROWS = 12_000
 MOST_LEVELS = 4_000
-# A split must gain this many dispersions, plus twice the log of the number of columns: about what the best of all
-# candidates gains by chance. Checked, like the ridge, on `sharp_shapes` and `hidden_interactions`.
-CHANCE_GAIN = 7
-RIDGE = 2.0
+# In dispersions for each level sorted, and in rows. Checked, like both recipes, by benchmarks/learner_race.py.
+COST_PER_LEVEL, RIDGE_ROWS = 0.6, 5
+LEAST_PROGRESS = 2e-4
 
 
-@dataclass
+@dataclass(frozen=True)
+class Recipe:
+    learning_rate: float
+    split_cost: float  # in dispersions
+    column_part: float  # that each round may use
+    patience: int
+
+
+# Residuals are mostly noise, so a split must gain about what the best of all candidates gains by chance.
+ON_RESIDUALS = Recipe(learning_rate=0.3, split_cost=13, column_part=1.0, patience=6)
+FROM_SCRATCH = Recipe(learning_rate=0.2, split_cost=4, column_part=0.5, patience=8)
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of an outcome's rows."""
+
+    outcome: Outcome
+    bins: Array
+    start: Array
+
+
+@dataclass(frozen=True)
 class Fold:
-    training: Outcome
-    training_bins: Array
-    training_eta: Array
-    held: Outcome
-    held_bins: Array
-    held_eta: Array
+    held: Part
     trees: list[kernel.Tree]
+    eta: Array  # of the held rows
 
 
 @dataclass(frozen=True)
 class Boosted:
     gain: Array  # each row's fall in deviance, from trees that did not see it
-    columns: Sequence[int]
-    folds: list[list[tuple[Fold, Array]]]  # for each outcome, its folds and their starting predictions
+    folds: list[list[Fold]]  # for each outcome
+
+    @property
+    def columns(self) -> set[int]:
+        """Those that some tree splits on."""
+        return {int(f) for folds in self.folds for fold in folds for tree in fold.trees for f in tree[0] if f >= 0}
+
+    def eta(self, outcome: int) -> Array:
+        """Over all rows; zero on those that the outcome does not ask about."""
+        eta = np.zeros(len(self.gain))
+        for fold in self.folds[outcome]:
+            eta[fold.held.outcome.rows] = fold.eta
+        return eta
 
 
 class Booster:
-    def __init__(self, values: list[Values], rows: Rows, model: Additive, seed: int) -> None:
-        self.outcomes, self.n_rows, self.seed = model.outcomes, len(rows), seed
-        n_bins = 63 if len(rows) < 10_000 or len(values) > 200 else 127
-        self.bins = [v.bins(n_bins if v.ordered else MOST_LEVELS).astype(np.uint16) for v in values]
-        self.is_category = np.array([not v.ordered for v in values])
-        for position, codes in model.design.levels.items():
-            if values[position].ordered and codes.max() < MOST_LEVELS:  # numbers that turned out to be codes
-                self.bins[position], self.is_category[position] = codes.astype(np.uint16), True
-        self.readable = [
-            position
-            for position, v in enumerate(values)
-            if v.variable.kind != "text"
-            and np.ptp(self.bins[position])
-            and (v.ordered or len(v.levels) < len(rows) / 2)
-        ]
-        self.fold_of = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "booster folds"))
-        self.priority = stream(seed, "booster rows").random(len(rows))
+    def __init__(
+        self, values: list[Values], rows: Rows, outcomes: list[Outcome], levels: dict[int, Array], seed: int
+    ) -> None:
+        """`levels` holds the codes of the numbers that turned out to be categories."""
+        self.n_rows, self.seed = len(rows), seed
+        n_bins = 63 if len(rows) < 5_000 or len(values) > 200 else 255
+        coded = {v: codes for v, codes in levels.items() if values[v].ordered and codes.max() < MOST_LEVELS}
+        bins = np.array(
+            [
+                coded[v] if v in coded else one.bins(n_bins if one.ordered else MOST_LEVELS)
+                for v, one in enumerate(values)
+            ],
+            dtype=np.uint16,
+        )
+        self.widths = bins.max(axis=1).astype(np.int64) + 1
+        self.is_category = np.array([v in coded or not one.ordered for v, one in enumerate(values)])
+        self.readable = frozenset(
+            v
+            for v, one in enumerate(values)
+            if one.variable.kind != "text" and np.ptp(bins[v]) and (one.ordered or len(one.levels) < len(rows) / 2)
+        )
+        fold_of = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "booster folds"))
+        priority = stream(seed, "booster rows").random(len(rows))
+        self._splits = [_split(outcome, bins, fold_of, priority) for outcome in outcomes]
+        # Drawn for every column, so that leaving one out changes nothing else.
+        self._draws = stream(seed, "booster columns").random((MOST_ROUNDS, len(values)))
 
-    def run(self, fits: list[Fit], columns: Sequence[int]) -> Boosted:
+    def run(self, starts: Sequence[Array], columns: Collection[int], recipe: Recipe) -> Boosted:
+        """`starts` holds each outcome's predictions before the first tree."""
         gain, kept = np.zeros(self.n_rows), []
-        if not columns:
-            return Boosted(gain, columns, [])
-        bins = np.column_stack([self.bins[column] for column in columns])
-        edges = np.append(0, np.cumsum(bins.max(axis=0).astype(np.int64) + 1))
-        for outcome, fit in zip(self.outcomes, fits, strict=True):
-            folds = [self._fold(outcome, fit, bins, number) for number in range(FOLDS)]
-            folds = [fold for fold in folds if len(fold.held.y) and len(fold.training.y)]
-            starts = [fold.held_eta.copy() for fold in folds]
-            rounds = _boost(folds, edges, self.is_category[list(columns)])
-            for fold, start in zip(folds, starts, strict=True):
-                del fold.trees[rounds:]
-                gain[fold.held.rows] += fold.held.deviance(start) - fold.held.deviance(
-                    _predict(fold, fold.held_bins, start)
-                )
-            kept.append(list(zip(folds, starts, strict=True)))
-        return Boosted(gain, columns, kept)
+        usable = np.array(sorted(self.readable.intersection(columns)), dtype=np.int64)
+        for splits, start in zip(self._splits, starts, strict=True):
+            parts = [
+                [Part(outcome, bins, start[chosen].astype(float)) for outcome, bins, chosen in pair] for pair in splits
+            ]
+            kept.append(
+                self._boost(parts, usable, recipe) if len(usable) else [Fold(held, [], held.start) for _, held in parts]
+            )
+            for fold in kept[-1]:
+                held = fold.held.outcome
+                gain[held.rows] += held.deviance(fold.held.start) - held.deviance(fold.eta)
+        return Boosted(gain, kept)
 
-    def _fold(self, outcome: Outcome, fit: Fit, bins: Array, number: int) -> Fold:
-        rows = np.arange(self.n_rows)[outcome.rows]
-        is_held = self.fold_of[rows] == number
-        training = np.flatnonzero(~is_held)
-        if len(training) > MOST_TRAINING_ROWS:
-            training = training[self.priority[rows[training]] < MOST_TRAINING_ROWS / len(training)]
+    def _boost(self, parts: list[list[Part]], columns: Array, recipe: Recipe) -> list[Fold]:
+        """Grow all folds in step, up to the round at which their held-out rows do best."""
+        etas = [(training.start.copy(), held.start.copy()) for training, held in parts]
+        trees: list[list[kernel.Tree]] = [[] for _ in parts]
+        best, best_round, folds = np.inf, 0, []
+        for number in range(MOST_ROUNDS):
+            deviance = sum(held.outcome.deviance(eta).sum() for (_, held), (_, eta) in zip(parts, etas, strict=True))
+            if deviance < best - LEAST_PROGRESS * abs(deviance):
+                best, best_round = deviance, number
+                folds = [Fold(p[1], list(grown), e[1].copy()) for p, grown, e in zip(parts, trees, etas, strict=True)]
+            if number - best_round >= recipe.patience:
+                break
+            drawn = columns[self._draws[number, columns] < recipe.column_part]
+            for (training, held), (eta, held_eta), grown in zip(parts, etas, trees, strict=True):
+                grown.append(self._tree(training, eta, drawn if len(drawn) else columns, recipe))
+                kernel.add_tree(training.bins, grown[-1], eta)
+                kernel.add_tree(held.bins, grown[-1], held_eta)
+            if recipe.column_part == 1 and all(grown[-1][0][0] < 0 for grown in trees):
+                break
+        return folds
 
-        def part(chosen: Array) -> tuple[Outcome, Array, Array]:
-            return outcome.part(chosen, rows), bins[rows[chosen]], fit.eta[chosen].astype(float)
-
-        return Fold(*part(training), *part(np.flatnonzero(is_held)), [])
-
-    def split_columns(self, boosted: Boosted) -> list[int]:
-        split = {
-            int(f) for folds in boosted.folds for fold, _ in folds for tree in fold.trees for f in tree[0] if f >= 0
-        }
-        return [boosted.columns[position] for position in sorted(split)]
+    def _tree(self, training: Part, eta: Array, columns: Array, recipe: Recipe) -> kernel.Tree:
+        outcome = training.outcome
+        gradient, curvature = outcome.score(eta), outcome.curvature(eta)
+        dispersion = max(float(gradient @ gradient / curvature.sum()), LEAST_DISPERSION)
+        costs = dispersion * np.array([recipe.split_cost, COST_PER_LEVEL])
+        sides = np.zeros((kernel.SPLITS, self.widths[columns].max()), np.uint8)
+        tree = np.empty(kernel.SPLITS, np.int64), sides, np.empty(kernel.NODES)
+        stats, ridge = np.column_stack([gradient, curvature]), RIDGE_ROWS * float(curvature.mean())
+        kernel.grow(training.bins, self.widths, self.is_category, columns, stats, costs, ridge, tree)
+        largest = outcome.loss.link.largest_step
+        return tree[0], sides, np.clip(recipe.learning_rate * tree[2], -largest, largest)
 
     def shuffled_loss(self, boosted: Boosted, column: int) -> Array:
         """Each row's extra deviance when the trees get this column from another row."""
-        position, loss = list(boosted.columns).index(column), np.zeros(self.n_rows)
-        rng = stream(self.seed, "booster shuffle")
-        for fold, start in (pair for folds in boosted.folds for pair in folds):
-            using = replace(fold, trees=[tree for tree in fold.trees if position in tree[0]])
-            shuffled = fold.held_bins.copy()
-            shuffled[:, position] = rng.permutation(shuffled[:, position])
-            eta = _predict(fold, fold.held_bins, start)
-            moved = _predict(using, shuffled, eta) - _predict(using, fold.held_bins, np.zeros(len(eta)))
-            loss[fold.held.rows] += fold.held.deviance(moved) - fold.held.deviance(eta)
+        loss, rng = np.zeros(self.n_rows), stream(self.seed, "booster shuffle")
+        for fold in (fold for folds in boosted.folds for fold in folds):
+            if using := [tree for tree in fold.trees if column in tree[0]]:
+                # Only the lines that these trees read are copied, since a table may be wide.
+                lines = np.unique([column, *(f for tree in using for f in tree[0] if f >= 0)])
+                using = [(np.where(f < 0, f, np.searchsorted(lines, f)), sides, value) for f, sides, value in using]
+                held, bins = fold.held.outcome, fold.held.bins[lines]
+                unchanged = fold.eta - _sum_of(using, bins)
+                bins[np.searchsorted(lines, column)] = rng.permutation(fold.held.bins[column])
+                moved = unchanged + _sum_of(using, bins)
+                loss[held.rows] += held.deviance(moved) - held.deviance(fold.eta)
         return loss
 
 
-def _predict(fold: Fold, bins: Array, start: Array) -> Array:
-    eta = start.copy()
-    for tree in fold.trees:
+def _split(outcome: Outcome, bins: Array, fold_of: Array, priority: Array) -> list[list[tuple[Outcome, Array, Array]]]:
+    """For each fold, its training and its held rows: their outcome, their bins, and their places in the outcome."""
+    rows, splits = np.arange(len(fold_of))[outcome.rows], []
+    for number in range(FOLDS):
+        training, held = np.flatnonzero(fold_of[rows] != number), np.flatnonzero(fold_of[rows] == number)
+        if len(training) and len(held):
+            training = training[priority[rows[training]] < MOST_TRAINING_ROWS / len(training)]
+            splits.append(
+                [(outcome.part(some, rows), bins.take(rows[some], axis=1), some) for some in (training, held)]
+            )
+    return splits
+
+
+def _sum_of(trees: list[kernel.Tree], bins: Array) -> Array:
+    eta = np.zeros(bins.shape[1])
+    for tree in trees:
         kernel.add_tree(bins, tree, eta)
     return eta
-
-
-def _boost(folds: list[Fold], edges: Array, is_category: Array) -> int:
-    """Grow all folds in step, and return the number of rounds at which their held-out rows did best."""
-    widest = int(np.diff(edges).max())
-    chance = CHANCE_GAIN + 2 * np.log(len(is_category))
-    best, best_round = sum(fold.held.deviance(fold.held_eta).sum() for fold in folds), 0
-    for round_number in range(1, MOST_ROUNDS + 1):
-        for fold in folds:
-            outcome = fold.training
-            gradient, curvature = outcome.score(fold.training_eta), outcome.curvature(fold.training_eta)
-            dispersion = max(float(gradient @ gradient / curvature.sum()), LEAST_DISPERSION)
-            tree = (
-                np.empty(kernel.SPLITS, np.int64),
-                np.zeros((kernel.SPLITS, widest), np.uint8),
-                np.empty(kernel.NODES),
-            )
-            stats = np.column_stack([gradient, curvature])
-            kernel.grow(fold.training_bins, edges, is_category, stats, chance * dispersion, RIDGE, tree)
-            np.clip(tree[2], -outcome.loss.link.largest_step, outcome.loss.link.largest_step, out=tree[2])
-            kernel.add_tree(fold.training_bins, tree, fold.training_eta)
-            kernel.add_tree(fold.held_bins, tree, fold.held_eta)
-            fold.trees.append(tree)
-        deviance = sum(fold.held.deviance(fold.held_eta).sum() for fold in folds)
-        if deviance < best * (1 - 1e-4):
-            best, best_round = deviance, round_number
-        if round_number - best_round >= PATIENCE or all(fold.trees[-1][0][0] < 0 for fold in folds):
-            break
-    return best_round

@@ -26,8 +26,10 @@ SHARED_RESIDUALS = 1e-4  # a p-value
 DEPENDENT, STILL_DEPENDENT, RUNS_IN_A_BLOCK = 3.7, 2.5, 6
 
 
-def entity_candidates(columns: list[Values], features: list[Values], is_training: Array) -> Iterator[Values]:
-    """Columns that look like the key of an entity: its rows share other traits, or stay on one side of the split."""
+def entity_candidates(
+    columns: list[Values], features: list[Values], is_training: Array
+) -> Iterator[tuple[Values, bool]]:
+    """Columns that look like the key of an entity, since its rows share other traits or the split follows it; and which."""
     n_rows = len(is_training)
     repeated = [
         v for v in columns if FEWEST_UNITS <= len(v.levels) <= MOST_DISTINCT * n_rows and v.variable.kind != "text"
@@ -51,10 +53,10 @@ def entity_candidates(columns: list[Values], features: list[Values], is_training
         # A feature of a few dozen levels is more likely a category with an effect of its own.
         if not split_by_it and len(key.levels) < FEWEST_FEATURE_LEVELS and any(key is v for v in features):
             continue
-        if split_by_it or any(
-            _goes_with(key, codes, counts, other, measured) for other in companions[:MOST_COMPANIONS]
-        ):
-            yield key
+        # A year or a distance goes loosely with much. A number that the model reads has to fix a trait exactly.
+        exactly = measured or (key.ordered and any(key is v for v in features))
+        if split_by_it or any(_goes_with(key, codes, counts, other, exactly) for other in companions[:MOST_COMPANIONS]):
+            yield key, bool(split_by_it)
 
 
 def _goes_with(key: Values, codes: Array, counts: Array, other: Values, exactly: bool) -> bool:
@@ -70,6 +72,13 @@ def _goes_with(key: Values, codes: Array, counts: Array, other: Values, exactly:
 
 def shares_residuals(key: Values, residual: Array, variance: Array) -> bool:
     return level_test(key.codes + 1, residual, variance, np.arange(len(residual))).p_value < SHARED_RESIDUALS
+
+
+def intraclass_correlation(key: Values, residual: Array, variance: Array) -> float:
+    """The mean product of two residuals that share the key, over their mean square."""
+    codes, spread = key.codes + 1, np.sqrt(variance)
+    products, pairs = (np.sum(np.bincount(codes, terms) ** 2) - terms @ terms for terms in (residual, spread))
+    return float(products / max(pairs, 1e-300) / max(residual @ residual / variance.sum(), 1e-300))
 
 
 def blocks_needed(residual: Array, y: Array) -> int:

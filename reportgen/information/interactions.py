@@ -1,21 +1,24 @@
-"""Terms for effects that appear only in combination.
+"""Terms for effects that appear only in combination. Each kind is searched for in the residuals, under one rule:
+a term enters if its score test is significant at ENTRY_LEVEL, shared among all the candidates of its kind.
 
 Trees find an interaction only through a main effect or by luck. These searches try every one.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, combinations
+from itertools import chain, combinations, product
 
 import numpy as np
 from scipy import special
 
 from reportgen.arrays import Array, renumbered
-from reportgen.information.additive import Additive, Block, Design
+from reportgen.information.additive import NONE, Additive, Block, Design, Variables
 from reportgen.information.bases import orthonormal
-from reportgen.information.glm import Glm
+from reportgen.information.contrasts import contrasts
+from reportgen.information.glm import Fit, Glm
 from reportgen.information.selection import ENTRY_LEVEL
 from reportgen.information.significance import Statistic, level_test
+from reportgen.parallel import Workers
 from reportgen.problem.problem import Rows
 from reportgen.sampling import fold_numbers, other_folds_sums, stream
 from reportgen.tables.variables import Values
@@ -25,54 +28,97 @@ MOST_FACTORS = 600
 MOST_FACTORS_FOR_TRIPLES = 40
 MOST_CROSSED = 40
 MOST_CROSSINGS = 12
+MOST_CONTRASTS = 8
+MOST_RIVAL_FACTORS, MOST_RIVAL_TERMS = 20, 3
 FOLDS = 10
-# Checked on `hidden_interactions` and `crossed_categories`.
+# Checked on `hidden_interactions`, `crossed_categories` and `slopes_by_level`.
 ROWS_PER_PRODUCT = 25
 ROWS_PER_CELL = 20
+# Products of a variable's relatives are kept as its rivals if they do this much of its work.
+# Checked on `derived_columns`.
+RIVAL_PART = 0.5
+
+
+def with_contrasts(model: Additive, values: list[Values], relatives: list[list[int]], workers: Workers) -> Additive:
+    """The strongest first, and each tested again once the stronger ones are in."""
+    candidates = list(contrasts(values, relatives))
+    level = ENTRY_LEVEL / max(len(candidates), 1)
+    for _ in range(MOST_CONTRASTS):
+        tests = workers.map(lambda m, block: m.outside_test(block.terms, m.fits()), candidates, model)
+        found = [(test, block) for test, block in zip(tests, candidates, strict=True) if test.p_value < level]
+        if not found:
+            break
+        best, *candidates = (block for _, block in sorted(found, key=lambda pair: -pair[0].gain))
+        model = _extended(model, [best])
+    return model
 
 
 def with_products(model: Additive, values: list[Values], effective_rows: float) -> Additive:
     """Products of two or three variables' leading terms that explain the residuals beyond doubt."""
-    owners, factors, n_lines = _factors(model.design, values)
-    if len(set(owners)) < 2:
-        return model
-    n_triples = n_lines**3 // 6 if n_lines <= MOST_FACTORS_FOR_TRIPLES else 0
-    level = ENTRY_LEVEL / (len(owners) ** 2 / 2 + n_triples) / len(model.glms)
     room = int(min(effective_rows / ROWS_PER_PRODUCT, MOST_PRODUCTS))
-    tried: set[tuple[int, ...]] = set()
     for _ in range(3):
-        scores = dict(sorted(_scan(model, factors, n_lines if n_triples else 0, level), key=lambda pair: pair[1]))
-        fresh = [key for key in sorted(scores, key=lambda key: -scores[key]) if key not in tried]
-        fresh = [key for key in fresh if len({owners[i] for i in key}) == len(key)]
-        found = []
-        for key in fresh[: max(room - len(model.design.products), 0)]:
-            term = np.prod(factors[list(key)], axis=0, keepdims=True)
-            term = (term - term.mean()) / max(float(term.std()), 1e-6)
-            # The scan took rows as independent and ignored the other terms; this test does neither.
-            if model.outside_test(term, model.fits()).p_value < level:
-                found.append(Block(frozenset(owners[i] for i in key), term))
-                tried.add(key)
+        found = _products(model, values, range(len(values)), NONE, room)
         if not found:
             break
-        model = _extended(model, found)
+        model, room = _extended(model, found), room - len(found)
     return model
 
 
-def _factors(design: Design, values: list[Values]) -> tuple[list[int], Array, int]:
+def with_rivals(
+    model: Additive, values: list[Values], relatives: list[list[int]], alpha: float, workers: Workers
+) -> Additive:
+    """The products that would have entered had a variable not been there, so that it gets no credit for their work."""
+
+    def rivals(variable: int) -> list[Block]:
+        gone = frozenset([variable])
+        if not relatives[variable] or (own := model.test(gone)).p_value >= alpha:
+            return []
+        among = list(dict.fromkeys([*model.design.partners(variable), *relatives[variable]]))[:MOST_RIVAL_FACTORS]
+        found = _products(model, values, among, gone, MOST_RIVAL_TERMS)
+        terms = np.concatenate([np.empty((0, model.n_rows), np.float32), *(block.terms for block in found)])
+        return found if model.outside_test(terms, model.fits(gone)).gain > RIVAL_PART * own.gain else []
+
+    found = {block.terms.tobytes(): block for some in workers.map(rivals, range(len(values))) for block in some}
+    return _extended(model, list(found.values())) if found else model
+
+
+def _products(
+    model: Additive, values: list[Values], among: Collection[int], without: Variables, most: int
+) -> list[Block]:
+    owners, factors, n_lines = _factors(model.design, values, among)
+    if len(set(owners)) < 2 or most <= 0:
+        return []
+    n_triples = n_lines**3 // 6 if n_lines <= MOST_FACTORS_FOR_TRIPLES else 0
+    level, fits = ENTRY_LEVEL / (len(owners) ** 2 / 2 + n_triples) / len(model.glms), model.fits(without)
+    scores = dict(sorted(_scan(model, fits, factors, n_lines if n_triples else 0, level), key=lambda pair: pair[1]))
+    keys = [key for key in sorted(scores, key=lambda key: -scores[key]) if len({owners[i] for i in key}) == len(key)]
+    found = []
+    for key in keys[:most]:
+        term = np.prod(factors[list(key)], axis=0, keepdims=True)
+        term = (term - term.mean()) / max(float(term.std()), 1e-6)
+        # The scan took rows as independent and ignored the other terms; this test does neither.
+        if model.outside_test(term, fits).p_value < level:
+            found.append(Block(frozenset(owners[i] for i in key), term))
+    return found
+
+
+def _factors(design: Design, values: list[Values], among: Collection[int]) -> tuple[list[int], Array, int]:
     """Each variable's first term, then further leading terms while there is room; and how many are first terms."""
-    lines = [(v, 0) for v, terms in enumerate(design.bases) if len(terms)]
+    lines = [(v, 0) for v in among if len(design.bases[v])]
     depth = [
         min(len(terms), 2 + (v.codes.min() < 0) if v.ordered else 8)
         for v, terms in zip(values, design.bases, strict=True)
     ]
-    further = [(v, term) for term in range(1, 8) for v in range(len(values)) if term < depth[v]]
+    further = [(v, term) for term in range(1, 8) for v in among if term < depth[v]]
     chosen = lines + further[: max(MOST_FACTORS - len(lines), 0)]
     return [v for v, _ in chosen], np.array([design.bases[v][term] for v, term in chosen]), len(lines)
 
 
-def _scan(model: Additive, factors: Array, n_lines: int, level: float) -> Iterator[tuple[tuple[int, ...], float]]:
+def _scan(
+    model: Additive, fits: list[Fit], factors: Array, n_lines: int, level: float
+) -> Iterator[tuple[tuple[int, ...], float]]:
     threshold = -special.ndtri(level / 2)
-    for glm, fit in zip(model.glms, model.fits(), strict=True):
+    for glm, fit in zip(model.glms, fits, strict=True):
         outcome = glm.outcome
         terms = factors[:, outcome.rows]
         squares = terms * terms
@@ -90,55 +136,83 @@ def _scan(model: Additive, factors: Array, n_lines: int, level: float) -> Iterat
 
 
 def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int) -> Additive:
-    """For a pair whose cells differ in no simple pattern, one term: what the other rows of each cell show."""
+    """For a pair whose cells, or whose slopes by level, differ in no simple pattern: what each cell's other rows show."""
     usable = [v for v, one in enumerate(values) if one.variable.kind != "text" and len(one.levels) > 2]
+    categories = [v for v in usable if not values[v].ordered and len(values[v].levels) <= len(rows) / 3][:MOST_CROSSED]
     usable = [v for v in usable if values[v].ordered or len(values[v].levels) <= len(rows) / ROWS_PER_CELL]
     if len(usable) > MOST_CROSSED:
         usable = [v for v in usable if not values[v].ordered][:MOST_CROSSED]
     n_bins = int(np.clip(np.sqrt(len(rows) / ROWS_PER_CELL), 3, 16))
     bins = {v: values[v].bins(n_bins if values[v].ordered else 60) for v in usable}
-    level = ENTRY_LEVEL / max(len(usable) ** 2 / 2 * len(model.glms), 1)
-    found = sorted((one for glm in model.glms for one in _crossings(glm, bins, level)), key=lambda one: -one.test.gain)
+    lines = [v for v, one in enumerate(values) if len(model.design.bases[v]) and (one.ordered or len(one.levels) == 2)]
+    slopes = list(product(categories, lines[:MOST_CROSSED]))
+    level = ENTRY_LEVEL / max((len(usable) ** 2 / 2 + len(slopes)) * len(model.glms), 1)
+    found = [one for glm in model.glms for one in _cell_crossings(glm, bins, level)]
+    found += [one for glm in model.glms for one in _slope_crossings(glm, model.design, values, slopes, level)]
     if not found:
         return model
     folds = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "crossings"))
-    return _extended(model, [crossing.block(folds) for crossing in found[:MOST_CROSSINGS]])
+    strongest = sorted(found, key=lambda one: -one.test.gain)[:MOST_CROSSINGS]
+    return _extended(model, [crossing.block(folds) for crossing in strongest])
 
 
 @dataclass(frozen=True)
 class _Crossing:
+    """A random effect for each cell, which multiplies `factor`."""
+
     pair: tuple[int, int]
     cells: Array
+    factor: Array | float
     asked: Array | slice  # the rows that `residual` and `variance` belong to
     residual: Array
     variance: Array
     test: Statistic
 
     def block(self, folds: Array) -> Block:
+        """The effect's best linear predictor, from the other folds."""
         totals = np.zeros((2, len(self.cells)))
         totals[:, self.asked] = self.residual, self.variance
         sums, sizes = (other_folds_sums(self.cells, amounts, folds) for amounts in totals)
         shrunk = sums / (sizes + self.test.null_mean / self.test.gain * sizes[self.asked].mean() + 1e-12)
-        return Block(frozenset(self.pair), orthonormal([shrunk], len(shrunk), 0))
+        return Block(frozenset(self.pair), orthonormal([shrunk * self.factor], len(shrunk), 0))
 
 
-def _crossings(glm: Glm, bins: dict[int, Array], level: float) -> Iterator[_Crossing]:
+def _is_promising(cells: Array, residual: Array) -> bool:
+    """A quick look, as if rows were independent, spares most pairs the full test."""
+    sums, spread = np.bincount(cells, residual), np.bincount(cells, residual**2)
+    return bool(sums @ sums - spread.sum() >= 2 * np.sqrt(spread @ spread))
+
+
+def _less_means(residual: Array, variance: Array, margins: Sequence[Array]) -> Array:
+    """What either variable explains alone is no interaction."""
+    for margin in margins:
+        means = np.bincount(margin, residual) / np.maximum(np.bincount(margin, variance), 1e-12)
+        residual = residual - variance * means[margin]
+    return residual
+
+
+def _cell_crossings(glm: Glm, bins: dict[int, Array], level: float) -> Iterator[_Crossing]:
     asked, units, (residual, variance) = glm.outcome.rows, renumbered(glm.outcome.units), glm.full_residuals
-    squares = residual**2
     for first, second in combinations(bins, 2):
         cells = bins[first] * (bins[second].max() + 1) + bins[second]
-        # A quick look, as if rows were independent, spares most pairs the full test.
-        sums, spread = np.bincount(cells[asked], residual), np.bincount(cells[asked], squares)
-        if sums @ sums - spread.sum() < 2 * np.sqrt(spread @ spread):
-            continue
-        # What either variable explains alone is no interaction.
-        joint = residual
-        for margin in (bins[first][asked], bins[second][asked]):
-            means = np.bincount(margin, joint) / np.maximum(np.bincount(margin, variance), 1e-12)
-            joint = joint - variance * means[margin]
-        test = level_test(cells[asked], joint, variance, units)
-        if test.p_value < level:
-            yield _Crossing((first, second), cells, asked, joint, variance, test)
+        if _is_promising(cells[asked], residual):
+            joint = _less_means(residual, variance, (bins[first][asked], bins[second][asked]))
+            if (test := level_test(cells[asked], joint, variance, units)).p_value < level:
+                yield _Crossing((first, second), cells, 1.0, asked, joint, variance, test)
+
+
+def _slope_crossings(
+    glm: Glm, design: Design, values: list[Values], pairs: list[tuple[int, int]], level: float
+) -> Iterator[_Crossing]:
+    asked, units, (residual, variance) = glm.outcome.rows, renumbered(glm.outcome.units), glm.full_residuals
+    for category, number in pairs:
+        cells, line = values[category].codes + 1, design.bases[number][0]
+        line = line - (np.bincount(cells, line) / np.maximum(np.bincount(cells), 1))[cells]
+        scores, information = residual * line[asked], variance * line[asked] ** 2
+        if information.sum() > 1e-6 * variance.sum() and _is_promising(cells[asked], scores):
+            test = level_test(cells[asked], scores, information, units)
+            if test.p_value < level:
+                yield _Crossing((category, number), cells, line, asked, scores, information, test)
 
 
 def _extended(model: Additive, blocks: list[Block]) -> Additive:

@@ -1,6 +1,6 @@
 """What the information stage gives, whatever its method."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -32,8 +32,11 @@ class Reference(Protocol):
     def share(self, name: str, gone: Collection[str]) -> Share:
         """What is lost without this variable, once the others named are gone."""
 
-    def joint_share(self, names: Collection[str]) -> Share:
-        """What is lost without all these variables at once."""
+    def joint_share(self, names: Collection[str], chosen_from: Collection[str]) -> Share:
+        """What is lost without all these variables at once, allowing for the luck of picking them from the others."""
+
+    def weakest_first(self, names: Sequence[str], rows: Array) -> list[str]:
+        """In the order of the effects that these rows alone show."""
 
     def shape(self, name: str, among_relatives: bool) -> Shape | None:
         """Its effect with the other variables held equal, or only those that are not its relatives."""

@@ -16,8 +16,6 @@ FINE_BINS, FINEST_BINS = 32, 256
 # Days of the week, months, hours of the day and of the week, and round amounts.
 PERIODS = (7, 12, 24, 168, 100)
 TAIL_ROWS = np.array([4, 8, 16, 32])
-# In dispersions. Checked on the extreme rows of tests/test_information.py.
-TAIL_EVIDENCE = 40
 # Numbers may be codes while no more of the rows than this are distinct. Both are checked on `codes_and_cycles`.
 MOST_DISTINCT = 0.6
 ROWS_PER_PROMOTED_LEVEL = 10
@@ -34,6 +32,9 @@ def _partitions(values: Values, n_terms: int) -> Iterator[Array]:
         yield values.codes + 1  # the numbers may be codes
     elif n_rows > 10 * FINEST_BINS:
         yield values.bins(FINEST_BINS)
+    if n_levels >= 4 * TAIL_ROWS[-1]:  # the few most extreme rows at either end
+        n_present = values.counts.sum()
+        yield np.searchsorted(np.append(TAIL_ROWS, n_present - TAIL_ROWS[::-1]), values.ranks * n_present)
     whole = n_levels > 2 * FINE_BINS and np.abs(values.levels).max() < 2**63 and not np.any(values.levels % 1)
     if whole or (values.variable.kind == "date" and n_levels > 2 * FINE_BINS):
         counts = values.levels.astype(np.int64)
@@ -78,13 +79,3 @@ def with_finer_terms(
         if chosen
         else model
     )
-
-
-def tail_gain(model: Additive, values: Values) -> float:
-    """What a few extreme rows agree on. Too few to confirm an effect, they can still forbid ruling one out."""
-    if not values.ordered or len(values.levels) < 4 * TAIL_ROWS[-1]:
-        return 0.0
-    place = values.ranks * values.counts.sum()
-    bins = np.searchsorted(np.append(TAIL_ROWS, values.counts.sum() - TAIL_ROWS[::-1]), place)
-    test = model.level_test(bins, model.fits())
-    return test.gain if test.gain > TAIL_EVIDENCE * test.dispersion else 0.0

@@ -44,6 +44,7 @@ class Associations:
         np.fill_diagonal(self.r2, 0)
         self.direct = [self.by_closeness(v, np.flatnonzero(row > ONE_COLUMN)) for v, row in enumerate(self.r2)]
         self.directions: dict[int, Array] = {}
+        self.predictability = self.r2.max(axis=1)  # each variable's R² from all the others
         self.relatives = [
             self.by_closeness(v, sorted({*self.direct[v], *joint})) for v, joint in enumerate(self._joint())
         ]
@@ -111,6 +112,7 @@ class Associations:
         strengths, directions = np.linalg.eigh(precision[np.ix_(block, block)])
         direction = np.append(directions[:, -1], np.zeros(self.widths[variable] - len(block)))
         attainable = float(self._beyond_chance(1 - 1 / strengths[-1], len(block), n_used))
+        self.predictability[variable] = max(self.predictability[variable], attainable)
         if attainable <= SEVERAL_COLUMNS:
             return []
         self.directions[variable] = direction

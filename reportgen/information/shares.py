@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from reportgen.evidence import Doubt
+from reportgen.information.agreement import reviewed, with_trees_say
 from reportgen.information.learner import Learner, ShareTest
-from reportgen.information.refinement import tail_gain
 from reportgen.information.relatives import Associations
 from reportgen.parallel import Workers
 from reportgen.tables.variables import Values
@@ -19,6 +20,7 @@ WORTH_A_REFIT = 1.5
 @dataclass(frozen=True)
 class VariableShares:
     own: ShareTest
+    doubt: Doubt | None
     stand_in: ShareTest
     relatives: list[int]
     cover: list[int]
@@ -59,8 +61,7 @@ def _study_variable(
     model, alpha, tested = learner.additive, learner.alpha, frozenset([position])
     learnable = not values.ordered and len(values.levels) > MANY_LEVELS
     own = learner.share(tested, learnable=learnable)
-    if own.p_value >= alpha:
-        own = replace(own, high=min(own.high + tail_gain(model, values) / learner.total, 1))
+    own, doubt = reviewed(position, own, learner, associations.predictability[position])
     relatives = learner.relatives[position]
     hiding = [leak for leak in leaks if leak != position and leak not in relatives]
     stand_in, gone = own, relatives + hiding
@@ -77,18 +78,22 @@ def _study_variable(
     # A relative may share only a rare trait with it, such as the same few blanks. That alone makes no group.
     if not cover and not hiding and stand_in.p_value < alpha and stand_in.estimate > 2 * own.estimate:
         cover = among[:1]
+    if min(own.p_value, stand_in.p_value) >= alpha and not doubt:
+        own, doubt = with_trees_say(position, own, learner)
+    if not gone:
+        stand_in = own
     behind_leak = bool(leaks) and position not in leaks
     if behind_leak:
         stand_in = stand_in.as_part_of(rest)
-    partners = {other for block in model.design.products if position in block.owners for other in block.owners}
     levels = model.design.levels.get(position)
     return VariableShares(
         own=own,
+        doubt=doubt,
         stand_in=stand_in,
         relatives=gone,
         behind_leak=behind_leak,
         cover=hiding[:1] + cover,
-        partners=sorted(partners - tested - set(relatives)),
+        partners=[other for other in model.design.partners(position) if other not in relatives],
         learnable_only=learnable and own.p_value >= alpha,
         confounded_with_units=levels is not None
         and model.level_test(levels, model.fits(), by_row=True).p_value < alpha,

@@ -62,8 +62,12 @@ class Statistic:
     def p_value(self) -> float:
         if self.empty:
             return 1.0
-        # Next to an exact copy there is almost nothing left to test, and rounding must not pass for an effect.
-        return float(special.chdtrc(max(self.degrees, 1), max(self.value, 0) / max(self.scale, self.dispersion)))
+        # Next to an exact copy there is almost nothing left to test, and rounding must not pass for an effect:
+        # the value has to be significant as one full degree of freedom too.
+        value = max(self.value, 0)
+        return float(
+            max(special.chdtrc(max(self.degrees, 1), value / self.scale), special.chdtrc(1, value / self.dispersion))
+        )
 
     @property
     def significant_if_independent(self) -> bool:

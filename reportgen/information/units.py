@@ -1,6 +1,8 @@
 """Settling which rows count as independent, before anything is tested."""
 
 from dataclasses import replace
+from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -8,8 +10,13 @@ from reportgen.arrays import Array, renumbered
 from reportgen.evidence import Units
 from reportgen.information import dependence
 from reportgen.information.additive import Additive
-from reportgen.problem.problem import Problem
+from reportgen.information.booster import FROM_SCRATCH, Booster
+from reportgen.problem.problem import Problem, Rows
 from reportgen.tables.variables import Values, Variable, kind_of, read_values
+
+MOST_SUSPECTS = 4
+# The part of the residuals' variance that lies between entities. Checked on `real_routes`, against `undeclared_panel`.
+LEAST_INTRACLASS_CORRELATION = 0.1
 
 
 def _column(problem: Problem, name: str) -> Values:
@@ -20,7 +27,9 @@ def _column(problem: Problem, name: str) -> Values:
     return read_values(Variable(name, (name,), kind_of(problem.unused[name])), problem.unused)
 
 
-def find_units(problem: Problem, sample: Array, values: list[Values], model: Additive) -> tuple[Units, Array]:
+def find_units(
+    problem: Problem, sample: Array, rows: Rows, values: list[Values], model: Additive
+) -> tuple[Units, Array]:
     """What the units are, and each row's unit. `model` was fitted on the rows at `sample`."""
     if problem.entity is not None:
         return Units("entities", problem.entity, declared=True), problem.rows.units
@@ -28,8 +37,11 @@ def find_units(problem: Problem, sample: Array, values: list[Values], model: Add
     columns = values + [replace(column, codes=column.codes[sample]) for column in unused]
     # A category with a term for each level would soak up the very residuals that give it away.
     large = frozenset(i for i, v in enumerate(values) if not v.ordered and len(v.levels) >= dependence.FEWEST_UNITS)
-    for key in dependence.entity_candidates(columns, values, sample < problem.n_training):
-        if dependence.shares_residuals(key, *model.glms[0].residuals(model.fits(large)[0])):
+    candidates = dependence.entity_candidates(columns, values, sample < problem.n_training)
+    residuals = cache(lambda: model.glms[0].residuals(model.fits(large)[0]))
+    suspects = (pair for pair in candidates if dependence.shares_residuals(pair[0], *residuals()))
+    for key, split_by_it in islice(suspects, MOST_SUSPECTS):
+        if split_by_it or _is_beyond_misfit(key, values, rows, model, residuals(), problem.settings.seed):
             codes = _column(problem, key.name).codes
             return Units("entities", key.name), renumbered(np.where(codes < 0, -1 - np.arange(len(codes)), codes))
     residual, y = model.glms[0].full_residuals[0], problem.rows.y[sample]
@@ -49,6 +61,20 @@ def find_units(problem: Problem, sample: Array, values: list[Values], model: Add
         if n_blocks := blocks_along(column.codes):
             return Units("blocks", column.name), dependence.block_numbers(_column(problem, column.name).codes, n_blocks)
     return Units("rows"), problem.rows.units
+
+
+def _is_beyond_misfit(
+    key: Values, values: list[Values], rows: Rows, model: Additive, residuals: tuple[Array, Array], seed: int
+) -> bool:
+    """Whatever a simple model misses is shared by similar rows. Entities differ in ways that no learner can foresee."""
+    if dependence.intraclass_correlation(key, *residuals) < LEAST_INTRACLASS_CORRELATION:
+        return False
+    outcome = model.outcomes[0]
+    booster = Booster(values, replace(rows, units=renumbered(key.codes)), [outcome], {}, seed)
+    others = [position for position, one in enumerate(values) if one is not key]
+    eta = booster.run([np.full(len(outcome.y), outcome.constant)], others, FROM_SCRATCH).eta(0)
+    shared = dependence.intraclass_correlation(key, outcome.score(eta), outcome.curvature(eta))
+    return shared >= LEAST_INTRACLASS_CORRELATION
 
 
 def _is_clock(column: Values) -> bool:

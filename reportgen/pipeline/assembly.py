@@ -28,7 +28,7 @@ def assemble(
     settings, diagnostics = measured.problem.settings, measured.diagnostics
     trials, whole = available(further.trials), available(diagnostics.whole)
     noise, shap = available(diagnostics.noise), available(diagnostics.shap)
-    removal = safe_to_drop(evidence, trials, whole.scores) if whole and trials is not None else None
+    removal = safe_to_drop(evidence, further.candidates, trials, whole.scores) if whole and trials is not None else None
     dropped = set(removal.drop if removal else ())
     action_of = {
         name: actions.action(variable, rulings[name], dropped, evidence.margin)
@@ -41,6 +41,7 @@ def assemble(
         logo=logo,
         labels=dict(settings.labels),
         margin=settings.margin,
+        negligible=evidence.negligible,
         study=summary.study(measured, evidence),
         advice=actions.advice(evidence, set(action_of.values())),
         trust=actions.trust(checks),
@@ -68,7 +69,8 @@ def _skipped(measured: Measurements, further: FollowUp) -> dict[str, Unavailable
         "shap": diagnostics.shap,
         "group_refits": next((one for one in further.group_refits.values() if isinstance(one, Unavailable)), None),
         "safe_to_drop": further.trials,
-        "training_rows": measured.training or Unavailable("no_training_rows"),
+        "training_rows": measured.training
+        or Unavailable("no_real_rows" if measured.problem.n_training else "no_training_rows"),
         "larger_leaves": further.larger_leaves,
     }
     skipped = {section: result for section, result in results.items() if isinstance(result, Unavailable)}

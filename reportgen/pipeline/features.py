@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from reportgen.decisions.ranking import hidden_by_built_in, misjudged
-from reportgen.decisions.verdicts import Ruling, clears_noise, is_memorised, worth
+from reportgen.decisions.verdicts import Ruling, clears_noise, is_memorised, is_only_needed_by_a_class, worth
 from reportgen.errors import available
 from reportgen.evidence import Evidence
 from reportgen.options import FEWEST_ROWS_SHOWN
@@ -51,6 +51,9 @@ def features(
             stand_in_share=variable.stand_in.interval if evidence.has_shares else None,
             rows_needed=variable.rows_needed if ruling.open_reason == "few_rows" else None,
             open_reason=ruling.open_reason,
+            significant_alone=bool(ruling.open_reason) and variable.own.significant_alone,
+            direction=variable.direction if ruling.open_reason and evidence.has_shares else None,
+            needed_for_class=variable.own.harmed_class if is_only_needed_by_a_class(variable) else None,
             evidence="model" if variable.is_text else "data",
             learnable_only=variable.learnable_only,
             relatives=[

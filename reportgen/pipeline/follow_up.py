@@ -1,12 +1,13 @@
 """The measurements that depend on the verdicts: removals, refits without groups, larger leaves and shapes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 
 from reportgen.decisions import removal
 from reportgen.decisions.verdicts import Ruling, is_memorised, worth
 from reportgen.errors import Unavailable
-from reportgen.evidence import Evidence, Refitted, RemovalTrial
+from reportgen.evidence import Block, Evidence, Refitted, RemovalTrial, Share
 from reportgen.information import Reference
 from reportgen.parallel import Workers
 from reportgen.pipeline.joining import Measurements
@@ -20,6 +21,7 @@ Dropped = frozenset[str]
 
 @dataclass(frozen=True)
 class FollowUp:
+    candidates: list[str]
     trials: list[RemovalTrial] | Unavailable
     group_refits: Mapping[str, GroupRefits | Unavailable]
     larger_leaves: LargerLeaves | Unavailable
@@ -38,18 +40,24 @@ def follow_up(
     plans = removal.group_plans(evidence, rulings, problem.settings.work.refit_groups)
     refittable = not isinstance(diagnostics.whole, Unavailable)
     candidates = _candidates(measured, evidence, rulings, reference) if refittable else []
+    lists = _lists(measured, evidence, rulings, candidates, reference)
+    first = list(islice(lists, 1))
     memorises = checks["overfit"].status == "flagged" or any(
         is_memorised(variable, evidence.margin) for variable in evidence.variables.values()
     )
     leaves = larger_leaves_job(problem, diagnostics.split, diagnostics.noise, memorises)
-    wanted = [frozenset(candidates), *(dropped for plan in plans.values() for dropped in vars(plan).values())]
+    wanted = [
+        *(frozenset(names) for names, _ in first),
+        *(dropped for plan in plans.values() for dropped in vars(plan).values()),
+    ]
     # One batch, the longest jobs first, so that no core is left waiting for one at the end.
     sets = sorted(dict.fromkeys(filter(None, wanted)), key=len) if refittable else []
     jobs = [leaves, *(refit_job(diagnostics.split, dropped) for dropped in sets)]
     leaves_run, *copies = run_jobs(problem, jobs, workers, "Trying removals")
     copy_without = {frozenset[str](): diagnostics.whole, **dict(zip(sets, copies, strict=True))}
     return FollowUp(
-        trials=_trials(measured, evidence, candidates, copy_without, reference, workers),
+        candidates=candidates,
+        trials=_trials(measured, evidence, chain(first, lists), copy_without, workers),
         group_refits={name: _group_refits(measured, plan, copy_without) for name, plan in plans.items()},
         larger_leaves=larger_leaves(diagnostics.noise, leaves_run, measured.held_out.constant_loss),
         shapes=_shapes(evidence, rulings, reference),
@@ -65,21 +73,38 @@ def _candidates(
         variable = evidence.variables[name]
         gone = [other for other in spare if other in variable.relatives]
         share = measured.rescaled(reference.share(name, gone)) if gone else variable.own
-        if removal.is_spare(variable, gone, share, evidence.margin):
+        if removal.is_spare(variable, gone, share, evidence.negligible):
             spare.append(name)
-    return removal.removable(evidence, rulings, "no_effect") + spare
+    # Ordered by the refits' training rows alone, so that their test rows can judge the shorter lists fairly.
+    idle = reference.weakest_first(removal.removable(evidence, rulings, "no_effect"), measured.diagnostics.split.train)
+    return idle + spare
+
+
+def _lists(
+    measured: Measurements,
+    evidence: Evidence,
+    rulings: Mapping[str, Ruling],
+    candidates: list[str],
+    reference: Reference,
+) -> Iterator[tuple[Block, Share]]:
+    """The lists that are worth a refit, longest first, each with the information that it loses."""
+    pool = removal.unproven(evidence, rulings)
+    for dropped in removal.lists_to_try(candidates):
+        lost = measured.rescaled(reference.joint_share(dropped, pool))
+        if removal.keeps_the_information(lost, evidence.negligible):
+            yield dropped, lost
 
 
 def _refitted(measured: Measurements, scorer: RefitScorer, copy: Copy) -> Refitted:
-    return Refitted(copy.scores, measured.as_share(scorer.extra_loss(copy)))
+    lost = measured.as_share(scorer.extra_loss(copy))
+    return Refitted(copy.scores, replace(lost, harmed_class=scorer.harmed_class(copy)))
 
 
 def _trials(
     measured: Measurements,
     evidence: Evidence,
-    candidates: list[str],
+    lists: Iterable[tuple[Block, Share]],
     copy_without: Mapping[Dropped, Copy | Unavailable],
-    reference: Reference,
     workers: Workers,
 ) -> list[RemovalTrial] | Unavailable:
     """Ever shorter lists, until one is shown to be safe."""
@@ -89,16 +114,12 @@ def _trials(
     if isinstance(whole, Unavailable):
         return whole
     scorer, trials = RefitScorer(problem, split, whole), []
-    for dropped in removal.lists_to_try(candidates):
+    for dropped, information in islice(lists, removal.MOST_TRIES):
         copy = copy_without.get(frozenset(dropped)) or run_jobs(problem, [refit_job(split, dropped)], workers)[0]
         if isinstance(copy, Unavailable):
             return copy
-        refit = _refitted(measured, scorer, copy)
-        is_open = removal.leaves_it_open(refit, evidence.margin)
-        trials.append(
-            RemovalTrial(dropped, refit, measured.rescaled(reference.joint_share(dropped)) if is_open else None)
-        )
-        if removal.shown_safe_by(trials[-1], evidence.margin):
+        trials.append(RemovalTrial(dropped, _refitted(measured, scorer, copy), information))
+        if removal.shown_safe_by(trials[-1], evidence.negligible):
             break
     return trials
 

@@ -11,6 +11,7 @@ from reportgen.decisions.ranking import by_usefulness
 from reportgen.errors import Unavailable
 from reportgen.evidence import Block, Evidence, GroupEvidence, Reliance, Separation, Share, Skill, VariableEvidence
 from reportgen.information import Information
+from reportgen.margin import negligible_share
 from reportgen.problem.problem import Problem
 from reportgen.reliance.diagnostics import Diagnostics
 from reportgen.reliance.held_out import Measured
@@ -46,9 +47,7 @@ class Measurements:
         return frozenset(variable.name for variable in self.problem.variables if variable.kind == "text")
 
     def as_share(self, loss: Estimate) -> Share:
-        return Share(loss.value, loss.low, loss.high, loss.is_positive(self.information.alpha)).times(
-            1 / self.explained
-        )
+        return Share(loss.value, loss.low, loss.high, loss.p_value < self.information.alpha).times(1 / self.explained)
 
     def rescaled(self, share: Share, members: Block = ()) -> Share:
         """A share of what the learner explains, as one of everything: the learner cannot read free text."""
@@ -59,7 +58,8 @@ class Measurements:
         if not parts or len(parts) < len(members):
             parts.append(share.times(readable) if readable > LEAST_READABLE else replace(share.times(readable), high=1))
         estimate, low, high = np.clip(np.sum([(p.estimate, p.low, p.high) for p in parts], axis=0), 0, 1).tolist()
-        return Share(estimate, low, high, any(part.confirmed for part in parts))
+        confirmed = any(part.confirmed for part in parts)
+        return replace(parts[-1], estimate=estimate, low=low, high=high, confirmed=confirmed)
 
     def _text_share(self, name: str) -> Share:
         """Shuffling costs about twice what dropping does. The upper bound, which clears a feature, is not halved."""
@@ -80,9 +80,11 @@ def join(measured: Measurements) -> Evidence:
         own, stand_in = (measured.rescaled(share, (name,)) for share in (one.own, one.stand_in))
         rescaled = replace(one, own=own, stand_in=stand_in)
         variables[name] = VariableEvidence(**vars(rescaled), reliance=measured.reliance((name,)))
-    ranking = by_usefulness(variables, margin)
+    negligible = negligible_share(margin, measured.explained, measured.held_out.constant_loss)
+    ranking = by_usefulness(variables, negligible)
     return Evidence(
         margin=margin,
+        negligible=negligible,
         variables=MappingProxyType(variables),
         groups=_groups(measured, variables, ranking),
         by_usefulness=ranking,

@@ -71,7 +71,7 @@ def correlation(information: Information) -> Correlation | None:
 def notes(measured: Measurements) -> list[Note]:
     problem, work, train = measured.problem, measured.problem.settings.work, measured.diagnostics.split.train
     trees = problem.model.final.forest_size()
-    counts = {"reference_sampled": (measured.information.n_rows, len(problem.rows))}
+    counts = {"reference_sampled": (measured.information.n_rows, int(np.count_nonzero(problem.real_weight)))}
     if problem.time is None or problem.unseen != "cross_fit":
         counts["scored_sampled"] = (measured.held_out.n_rows, len(problem.data_positions))
     if problem.unseen == "cross_fit":

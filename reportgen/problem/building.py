@@ -13,6 +13,7 @@ from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
 from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched
 from reportgen.problem.problem import Problem, Rows
+from reportgen.problem.resampling import real_weights
 from reportgen.problem.rows import build_rows
 from reportgen.report.results import Loss, Note, Unseen
 from reportgen.tables.variables import as_numbers, find_variables
@@ -52,6 +53,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
             raise InputError(
                 ("Training has nearly all the rows of DATA. " if repeated.any() else "") + CANNOT_CROSS_FIT
             ) from error
+    real_weight, resampled = real_weights(rows, n_training)
     variables = find_variables(rows.X, matched.kinds)
     blocks = [
         Note(code="one_hot", columns=list(v.columns), facts={"name": v.name}) for v in variables if len(v.columns) > 1
@@ -75,8 +77,9 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         entity=data.roles["entity"][1] if "entity" in data.roles else None,
         time=data.roles["time"][1] if "time" in data.roles else None,
         settings=settings,
-        notes=[*matched.notes, *built.notes, *left_out, *blocks],
+        notes=[*matched.notes, *built.notes, *left_out, *resampled, *blocks],
         unused=_unused(matched, tables, kept),
+        real_weight=real_weight,
         n_repeated=int(repeated.sum()),
     )
 

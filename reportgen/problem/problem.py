@@ -72,6 +72,7 @@ class Problem:
     settings: Settings
     notes: list[Note]
     unused: pd.DataFrame  # columns that the model does not take; they may still reveal entities or time
+    real_weight: Array  # a factor on each row's weight that undoes any resampling of the training rows
     n_repeated: int = 0  # held-out rows that were set aside because training has them too
 
     @property

@@ -1,7 +1,7 @@
 """Scores and permutation importance on rows that the model has not seen, and on those that it has."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -69,9 +69,12 @@ def measure_reliance(problem: Problem, groups: Sequence[Block], workers: Workers
     held_out = on(list(zip(models, tested, strict=True)), problem.blocks(groups), work.repeats, "Shuffling features")
     if held_out.shortcut_failure:
         log_failure(SLOW_PATH, held_out.shortcut_failure)
-    if not len(splits[0].train):
+    # At the held-out rows' class rates, so that the two sets of scores can be compared.
+    real = splits[0].train[problem.real_weight[splits[0].train] > 0]
+    if not len(real):
         return held_out, None
-    seen = scored_rows(problem, splits[0].train, min(TRAINING_ROWS, work.scored_rows))
+    reweighted = replace(problem, rows=replace(problem.rows, weight=problem.rows.weight * problem.real_weight))
+    seen = scored_rows(reweighted, real, min(TRAINING_ROWS, work.scored_rows))
     return held_out, on([(models[0], seen)], problem.blocks(), TRAINING_REPEATS, "Shuffling training rows")
 
 

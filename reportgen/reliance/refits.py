@@ -9,6 +9,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable, calling
+from reportgen.margin import harmed_class
 from reportgen.models.model import Model
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Problem, Rows
@@ -34,11 +35,18 @@ class RefitScorer:
     """Sets copies against one with more columns."""
 
     def __init__(self, problem: Problem, split: Split, fuller: Copy) -> None:
-        self.loss = problem.model.family.name
+        self.problem, self.loss = problem, problem.model.family.name
         self.scorer = Scorer(problem.model, scored_rows(problem, split.test), fuller.outputs, [self.loss])
 
     def extra_loss(self, reduced: Copy) -> Estimate:
         return self.scorer.falls(reduced.outputs[None])[self.loss]
+
+    def harmed_class(self, reduced: Copy) -> str | None:
+        if len(self.problem.class_names) < 3:
+            return None
+        lost, explained = self.scorer.row_losses(reduced.outputs)
+        found = harmed_class(lost, explained, self.scorer.truth.y, self.problem.settings.margin)
+        return None if found is None else self.problem.class_names[found]
 
 
 def refit_job(split: Split, without: Collection[str]) -> Job:

@@ -143,6 +143,12 @@ class Scorer:
             for name in self.terms
         }
 
+    def row_losses(self, outputs: Array) -> tuple[Array, Array]:
+        """How much more each row loses under these outputs than under the baseline; and under a constant."""
+        before, (truth, constant) = self.before[self.family.name], self._constant
+        lost, explained = before - negative_loss(self.truth, outputs), before - negative_loss(truth, constant)
+        return self.share * lost, self.share * explained
+
     def falls_by_class(self, outputs: Array) -> Array:
         change = self.before[self.truth.family.name] - negative_loss(self.truth, outputs).mean(axis=0)
         return np.asarray(

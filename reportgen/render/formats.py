@@ -37,6 +37,11 @@ def at_most(value: float) -> str:
     return percent(max(value, 0), round_up=True)
 
 
+def small_percent(value: float) -> str:
+    """To two digits, however small."""
+    return f"{plain(float(f'{100 * value:.2g}'))}%"
+
+
 def round_percent(value: float) -> str:
     """For a setting, which is exact."""
     return f"{100 * value:.4g}%"

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from reportgen.render.charts import Charts
 
 Medium = Literal["html", "markdown", "text"]
-NUMBER_FILTERS = ("percent", "at_most", "round_percent", "figure", "plain", "fixed", "count", "score")
+NUMBER_FILTERS = ("percent", "at_most", "round_percent", "small_percent", "figure", "plain", "fixed", "count", "score")
 
 
 def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | None) -> jinja2.Environment:

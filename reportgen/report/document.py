@@ -23,6 +23,7 @@ class Report(Frozen):
     logo: str | None = Field(pattern=LOGO_URI)
     labels: dict[str, str]
     margin: results.Number
+    negligible: results.Number
     study: results.Study
     advice: results.Advice
     trust: results.Trust

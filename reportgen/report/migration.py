@@ -17,7 +17,8 @@ def _from_format_1(data: Data) -> Data:
             return "investigate"
         return "remove" if feature["name"] in dropped else "optional" if feature["verdict"] == "no_effect" else "keep"
 
-    features = [feature | {"action": action(feature)} for feature in data["features"]]
+    unmeasured = {"significant_alone": False, "direction": None, "needed_for_class": None}
+    features = [feature | unmeasured | {"action": action(feature)} for feature in data["features"]]
     action_of = {feature["variable"]: feature["action"] for feature in features}
     by_caution = ["investigate", "keep", "optional", "remove"]
     groups = [
@@ -41,6 +42,7 @@ def _from_format_1(data: Data) -> Data:
     loss = {"name": scores["loss"], "parameter": None, "source": source, "scale": None, "offset": None}
     return data | {
         "format": 2,
+        "negligible": data["margin"],
         "advice": next(advice for advice, holds in applies.items() if holds),
         "trust": "not_as_it_stands" if serious else "with_cautions" if flagged else "sound",
         "features": features,

@@ -11,7 +11,17 @@ Verdict = Literal["matters", "absorbed", "below_noise", "no_effect"]
 Kind = Literal["number", "category", "date", "text"]
 Task = Literal["binary", "multiclass", "regression"]
 Unseen = Literal["train", "held_out", "cross_fit"]
-OpenReason = Literal["few_rows", "no_skill", "model_disagrees", "unreadable", "names_units", "behind_leak"]
+OpenReason = Literal[
+    "few_rows",
+    "no_skill",
+    "model_disagrees",
+    "unreadable",
+    "names_units",
+    "behind_leak",
+    "may_be_misfit",
+    "trees_disagree",
+]
+Direction = Literal["rising", "falling"]
 Action = Literal["keep", "remove", "optional", "investigate"]
 Advice = Literal["no_evidence", "settle_leak", "remove", "retest", "keep_all"]
 Trust = Literal["sound", "with_cautions", "not_as_it_stands"]
@@ -93,6 +103,9 @@ class Feature(Frozen):
     stand_in_share: Interval | None
     rows_needed: int | None
     open_reason: OpenReason | None
+    significant_alone: bool
+    direction: Direction | None
+    needed_for_class: str | None
     evidence: Literal["data", "model"]
     learnable_only: bool
     relatives: list[Relative]

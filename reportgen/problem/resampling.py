@@ -1,0 +1,97 @@
+"""Noticing training rows that were resampled by class, so that only real rows count, each class at its real rate."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from sklearn.neighbors import NearestNeighbors
+
+from reportgen.arrays import Array, evenly_spaced
+from reportgen.problem.problem import Rows
+from reportgen.report.results import Note
+from reportgen.tables.variables import as_numbers, hashable
+
+# Class rates differ if a χ² test says so at this level, and one of them by this factor. A class is oversampled if its
+# training rows are this much likelier than held-out ones to have the nearer neighbour, beyond what the others show.
+# All are checked on the resampled tables of tests/test_resampling.py.
+RATES_DIFFER, RATE_FACTOR, CLUMPED = 1e-4, 1.25, 0.12
+NEIGHBOURS = 12
+# One less the cosine at which a row lies between two others.
+STRAIGHT = 1e-7
+FEWEST_MEASUREMENTS = 3
+MOST_COLUMNS, MOST_QUERIES, MOST_SEARCHED = 50, 400, 30_000
+
+
+def real_weights(rows: Rows, n_training: int) -> tuple[Array, list[Note]]:
+    """A factor on each row's weight: zero for a made-up row, and otherwise what brings its class to the held-out rate."""
+    factor, classes, is_training = np.ones(len(rows)), rows.strata, np.arange(len(rows)) < n_training
+    ratio = _rate_ratios(classes, is_training, factor)
+    if ratio is None:
+        return factor, []
+    points, is_measured = _points(rows.X)
+    usual = _clumping(points, classes == ratio.argmin(), is_training, factor)
+
+    def is_clumped(label: int) -> bool:
+        return _clumping(points, classes == label, is_training, factor) > max(usual, 0.5) + CLUMPED
+
+    oversampled = [label for label in np.flatnonzero(ratio > RATE_FACTOR * ratio.min()) if is_clumped(label)]
+    for label in oversampled:
+        members = np.flatnonzero((classes == label) & is_training)
+        factor[members] = _originals(points[members], is_measured)
+    if any(map(is_clumped, oversampled)):
+        # Leaving out only those classes would make every drift between the two tables look like an effect.
+        return 1.0 * ~is_training, [Note(code="training_unused")]
+    made_up = int(np.count_nonzero(factor == 0))
+    notes = [Note(code="made_up_rows", facts={"rows": made_up})] if made_up else []
+    if (ratio := _rate_ratios(classes, is_training, factor)) is not None:
+        factor[is_training] /= ratio[classes[is_training]]
+        notes.append(Note(code="class_rates"))
+    return factor, notes
+
+
+def _rate_ratios(classes: Array, is_training: Array, factor: Array) -> Array | None:
+    """Each class's rate in training over its rate among the held-out rows, unless they agree."""
+    counts = np.array([np.bincount(classes, factor * side) for side in (is_training, ~is_training)])
+    present = counts.min(axis=0) > 0
+    if present.sum() < 2 or stats.chi2_contingency(counts[:, present]).pvalue > RATES_DIFFER:
+        return None
+    rates = counts / counts.sum(axis=1, keepdims=True)
+    ratio = np.divide(*rates, out=np.ones(len(present)), where=present)
+    return ratio if ratio.max() > RATE_FACTOR * ratio.min() else None
+
+
+def _points(X: pd.DataFrame) -> tuple[Array, Array]:
+    """The columns with most values, standardised; and which of them are measurements, which nothing has rounded."""
+    columns = [
+        as_numbers(column) if column.dtype.kind in "fiub" else pd.factorize(hashable(column))[0].astype(float)
+        for _, column in X.items()
+    ]
+    sample = evenly_spaced(len(X), 2000)
+    points = np.column_stack(sorted(columns, key=lambda values: -len(np.unique(values[sample])))[:MOST_COLUMNS])
+    points = np.nan_to_num(points, posinf=0, neginf=0)
+    return (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-150), (points % 1 != 0).mean(axis=0) > 0.2
+
+
+def _clumping(points: Array, in_class: Array, is_training: Array, factor: Array) -> float:
+    """The chance that a training row is nearer to another than a held-out row is. For real rows it is a half."""
+    trained, held = points[in_class & is_training & (factor > 0)], points[in_class & ~is_training]
+    if len(trained) < 2 or not len(held):
+        return 0.5
+    index = NearestNeighbors(algorithm="brute").fit(trained)
+    own = index.kneighbors(trained[evenly_spaced(len(trained), MOST_QUERIES)], 2)[0][:, 1]
+    new = index.kneighbors(held[evenly_spaced(len(held), MOST_QUERIES)], 1)[0][:, 0]
+    return float(stats.mannwhitneyu(new.round(5), own.round(5)).statistic / len(own) / len(new))
+
+
+def _originals(points: Array, is_measured: Array) -> Array:
+    """The rows that neither repeat an earlier one nor lie on the line between two others, as SMOTE's do."""
+    kept = np.unique(points, axis=0, return_index=True)[1]
+    while is_measured.sum() >= FEWEST_MEASUREMENTS and NEIGHBOURS < len(kept) <= MOST_SEARCHED:
+        measured = points[kept][:, is_measured]
+        near = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(measured).kneighbors(return_distance=False)
+        ways = measured[near] - measured[:, None]
+        ways /= np.maximum(np.linalg.norm(ways, axis=2, keepdims=True), 1e-300)
+        between = (ways @ ways.transpose(0, 2, 1)).min(axis=(1, 2)) < STRAIGHT - 1
+        if not between.any():
+            break
+        kept = kept[~between]
+    return np.isin(np.arange(len(points)), kept)

@@ -9,16 +9,20 @@ from cases import CASES as PLAIN_CASES
 from cases import Case, Rng, flips, noisy, normal, words
 from joblib import Parallel, delayed
 from loss_cases import LOSS_CASES
+from real_cases import REAL_CASES
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 
 import reportgen
 
-CASES = PLAIN_CASES + LOSS_CASES
+CASES = PLAIN_CASES + LOSS_CASES + REAL_CASES
 GOALS = {
     "dismissed": (0, 0.005),
     "null called real": (0, 0.01),
     "copy credited": (0, 0.02),
+    "run confirms an idle column": (0, 0.08),
+    "harmful list": (0, 0.02),
+    "false serious flag": (0, 0.02),
     "share covered": (0.92, 0.985),
     "importance covered": (0.92, 0.99),
     "settled at rows_needed": (0.65, 1),
@@ -48,7 +52,8 @@ def diagnose(case: Case, model: object = None) -> reportgen.Report:
 
 def verdict_marks(make: Callable[[Rng], Case], seed: int) -> list[dict]:
     case, marks = make(np.random.default_rng(seed)), []
-    for feature in diagnose(case).features:
+    report = diagnose(case)
+    for feature in report.features:
         role, mark = case.role(feature.name), {"case": make.__name__, "feature": feature.name, "seed": seed}
         has_own = feature.confirmed and feature.verdict != "absorbed"
         if role == "null":
@@ -56,6 +61,8 @@ def verdict_marks(make: Callable[[Rng], Case], seed: int) -> list[dict]:
                 "null called real": has_own or feature.verdict == "absorbed",
                 "null settled": feature.verdict == "no_effect",
             }
+        elif role == "bystanders":
+            mark["bystander settled"] = feature.open_reason is None
         elif role != "either":
             mark |= {"dismissed": feature.verdict == "no_effect", "found": has_own or feature.verdict == "absorbed"}
         if role == "copies":
@@ -63,17 +70,30 @@ def verdict_marks(make: Callable[[Rng], Case], seed: int) -> list[dict]:
         if feature.name in case.shares and feature.share:
             mark["share covered"] = feature.share.low <= case.shares[feature.name] <= feature.share.high
         marks.append(mark)
-    return marks
+    idle = [f.name for f in report.features if f.confirmed and case.role(f.name) in ("null", "bystanders")]
+    dropped = [f.name for f in report.features if f.action == "remove"]
+    harmful = [name for name in dropped if name in case.needed.split() or case.role(name) == "own"]
+    serious = [check.code for check in report.checks if check.serious]
+    faults = {
+        "run confirms an idle column": idle,
+        "harmful list": harmful or dropped[case.most_dropped :],
+        "false serious flag": serious,
+    }
+    run = {"case": make.__name__, "seed": seed}
+    return marks + [run | {"feature": ",".join(names), fault: bool(names)} for fault, names in faults.items()]
 
 
-def importance_marks(seed: int) -> list[dict]:
-    """Shuffling a standard normal column adds twice its coefficient times the true one to the squared error."""
+def importance_marks(seed: int, kind: str = "plain") -> list[dict]:
+    """Shuffling a column of variance 1 adds twice its coefficient times the true one to the squared error."""
     rng, truth = np.random.default_rng(seed), np.array([1.0, 0.4, 0.1, 0])
-    train, test = normal(rng, 100, "a b c d"), normal(rng, 400, "a b c d")
+    train, test = normal(rng, 100, "a b c d"), normal(rng, 400 if kind == "plain" else 1500, "a b c d")
     model = LinearRegression().fit(train, noisy(rng, train @ truth))
-    found = reportgen.permutation_importance(model, test, noisy(rng, test @ truth), seed=seed, n_jobs=1)
+    if kind == "heavy tails":
+        test = (np.exp(test) - np.exp(0.5)) / np.sqrt(np.e**2 - np.e)
+    weight = rng.lognormal(0, 1.8, len(test)) if kind == "heavy weights" else None
+    found = reportgen.permutation_importance(model, test, noisy(rng, test @ truth), seed=seed, n_jobs=1, weight=weight)
     covered = (found.low <= 2 * model.coef_ * truth) & (found.high >= 2 * model.coef_ * truth)
-    return [{"case": "importance", "importance covered": hit} for hit in covered]
+    return [{"case": f"importance, {kind}", "importance covered": hit} for hit in covered]
 
 
 def rows_needed_marks(seed: int) -> list[dict]:
@@ -134,11 +154,14 @@ def main() -> bool:
     ]
     if not options.only:
         more = range(4 * seeds.start, 4 * seeds.stop)
-        jobs += [delayed(task)(seed) for task in (importance_marks, alarm_marks) for seed in more]
+        jobs += [delayed(alarm_marks)(seed) for seed in more]
+        jobs += [
+            delayed(importance_marks)(seed, kind) for kind in ("plain", "heavy tails", "heavy weights") for seed in more
+        ]
         jobs += [delayed(rows_needed_marks)(seed) for seed in seeds]
     marks = Parallel(-1)(jobs)
     for mark in (mark for some in marks for mark in some):
-        for fault in ("dismissed", "null called real", "copy credited", "false alarm"):
+        for fault in (rate for rate, (low, _) in GOALS.items() if not low):
             if mark.get(fault):
                 print(f"{mark['case']}, seed {mark['seed']}: {fault}: {mark['feature']}")
     by_case = rates(marks)

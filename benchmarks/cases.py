@@ -27,16 +27,22 @@ class Case:
     shared: str = ""  # causes that a copy repeats
     copies: str = ""
     either: str = ""  # not judged
+    bystanders: str = ""  # no effect of their own; they may or may not tell about the causes
+    needed: str = ""  # the drop list is harmful if it holds any of these
+    most_dropped: int = 10**6  # or more columns than this
     shares: dict[str, float] = field(default_factory=dict)
     options: dict[str, Any] = field(default_factory=dict)
     final: Any = None  # the estimator, where the case is about its loss
+    model: Any = None  # or the whole model
 
     def role(self, name: str) -> str:
-        roles = ("own", "shared", "copies", "either")
+        roles = ("own", "shared", "copies", "either", "bystanders")
         return next((role for role in roles if name in getattr(self, role).split()), "null")
 
     def plain_model(self) -> Any:
         """A linear model misses most of these effects, so the verdicts have to come from the data."""
+        if self.model is not None:
+            return self.model
         numbers = make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector(dtype_include="number")
         words = OneHotEncoder(handle_unknown="ignore", max_categories=40)
         plain = Ridge() if np.asarray(self.y).dtype.kind == "f" else LogisticRegression(max_iter=300)
@@ -181,8 +187,8 @@ def rare_and_skewed(rng: Rng) -> Case:
     return Case(X, flips(rng, -5 + 1.2 * X.a + 0.8 * X.b), own="a b")
 
 
-def weighted(rng: Rng) -> Case:
-    X, weight = normal(rng, 3000, "a b idle1 idle2"), rng.lognormal(0, 1, 3000)
+def weighted(rng: Rng, spread: float = 1.0) -> Case:
+    X, weight = normal(rng, 3000, "a b idle1 idle2"), rng.lognormal(0, spread, 3000)
     shares = {"a": 1 / 1.16, "b": 0.16 / 1.16}
     return Case(X, noisy(rng, X.a + 0.4 * X.b), own="a b", shares=shares, options={"weight": weight})
 
@@ -236,6 +242,67 @@ def rare_but_decisive(rng: Rng) -> Case:
     return Case(X, flips(rng, -3.5 + X.main + 6 * X.alarm), own="main alarm")
 
 
+def heavy_weights(rng: Rng) -> Case:
+    return weighted(rng, spread=1.8)
+
+
+def heavy_tails(rng: Rng) -> Case:
+    X = normal(rng, 4000, "a b c idle1 idle2")
+    noise = 0.4 * (rng.lognormal(0, 1.3, len(X)) - np.exp(1.3**2 / 2)) * np.exp(0.3 * X.a)
+    shares = {"a": 1 / 1.29, "b": 0.25 / 1.29, "c": 0.04 / 1.29}
+    return Case(X, (X.a + 0.5 * X.b + 0.2 * X.c + noise).to_numpy(), own="a b c", shares=shares)
+
+
+def skewed_effects(rng: Rng) -> Case:
+    """Most of each effect lies in a few rows."""
+    X = np.exp(0.9 * normal(rng, 3000, "a b idle1 idle2"))
+    return Case(X, noisy(rng, X.a + 0.5 * X.b, 2.0), own="a b", shares={"a": 0.8, "b": 0.2})
+
+
+def durations(rng: Rng) -> Case:
+    """Seconds since 1970, a few hours apart; and a fee that is the last 1% of a total."""
+    X = normal(rng, 4000, "a idle").assign(opened=rng.uniform(1.5e9, 1.7e9, 4000).round())
+    hours, fee = rng.gamma(2, 2, 4000), rng.gamma(3, 1, 4000)
+    X = X.assign(closed=(X.opened + 3600 * hours).round(), goods=rng.gamma(3, 200, 4000), tax=rng.gamma(3, 50, 4000))
+    X["total"] = X.goods + X.tax + fee
+    causes = "opened closed goods tax total"
+    return Case(X, noisy(rng, X.a + 1.2 * (hours > 5) + 0.3 * fee), own=f"a {causes}", needed=causes)
+
+
+def matching_codes(rng: Rng) -> Case:
+    """Whether two numbered branches are the same, and whether a card's town is the usual one for its district."""
+    home, district = rng.integers(0, 300, (2, 6000))
+    branch = np.where(rng.random(6000) < 0.4, home, rng.integers(0, 300, 6000))
+    town = np.where(rng.random(6000) < 0.85, district // 3, rng.integers(0, 100, 6000))
+    X = normal(rng, 6000, "a idle").assign(
+        home=home, branch=branch, district=words("d", district), town=words("t", town)
+    )
+    odds = X.a + 1.2 * (home == branch) + 1.5 * (town != district // 3) - 1.5
+    return Case(X, flips(rng, odds), own="a home branch district town", needed="home branch district town")
+
+
+def slopes_by_level(rng: Rng) -> Case:
+    clinic = rng.integers(0, 200, 5000)
+    X = normal(rng, 5000, "a dose idle").assign(clinic=words("c", clinic), ward=words("w", rng.integers(0, 200, 5000)))
+    return Case(X, noisy(rng, 1.5 * X.a + 0.4 * rng.normal(size=200)[clinic] * X.dose), own="a dose clinic")
+
+
+def rare_class(rng: Rng) -> Case:
+    X = normal(rng, 8000, "a b idle")
+    sign = rng.normal(size=8000)
+    X["marker"] = X.b + sign
+    odds = np.column_stack([3 * X.a, 3 * X.b, -3 * X.a, 2.2 * sign - 4.5])
+    y = (softmax(odds, axis=1).cumsum(axis=1) < rng.random((8000, 1))).sum(axis=1)
+    return Case(X, y, own="a b", shared="marker", needed="marker")
+
+
+def many_faint(rng: Rng) -> Case:
+    """Each of 150 columns holds 0.08% of the signal, so 25 of them hold 2%."""
+    faint = " ".join(f"f{i}" for i in range(150))
+    X = normal(rng, 3000, f"a {faint}")
+    return Case(X, noisy(rng, X.a + 0.03 * X[faint.split()].sum(axis=1), 0.8), own="a", either=faint, most_dropped=25)
+
+
 CASES: list[Callable[[Rng], Case]] = [
     linear,
     logistic,
@@ -259,4 +326,12 @@ CASES: list[Callable[[Rng], Case]] = [
     few_uneven_sites,
     spread_thinly,
     rare_but_decisive,
+    heavy_weights,
+    heavy_tails,
+    skewed_effects,
+    durations,
+    matching_codes,
+    slopes_by_level,
+    rare_class,
+    many_faint,
 ]

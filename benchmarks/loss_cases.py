@@ -64,6 +64,12 @@ def amounts(rng: Rng) -> Case:
     return Case(X, y, own="a b c", shares=tweedie_shares(2), final=GammaRegressor(alpha=0))
 
 
+def heavy_amounts(rng: Rng) -> Case:
+    X, signal = table(rng, 6000)
+    y = np.exp(signal) * rng.lognormal(0, 1.5, len(X))
+    return Case(X, y, own="a b c", shares=tweedie_shares(2), final=GammaRegressor(alpha=0))
+
+
 def upper_quantile(rng: Rng) -> Case:
     X, signal = table(rng, 4000)
     y = noisy(rng, signal, 0.7)
@@ -107,6 +113,7 @@ LOSS_CASES: list[Callable[[Rng], Case]] = [
     counts_with_offset,
     claims,
     amounts,
+    heavy_amounts,
     upper_quantile,
     quantile_of_spread,
     median_of_skewed,

@@ -44,7 +44,7 @@ def removable(evidence: Evidence, rulings: Mapping[str, Ruling], verdict: str) -
 
 
 def unproven(evidence: Evidence, rulings: Mapping[str, Ruling]) -> list[str]:
-    """The variables that the no-effect ones were in effect picked from: those too that only looked a little stronger."""
+    """What the no-effect variables were in effect picked from: also those that only looked a little stronger."""
     return [
         name
         for name, ruling in rulings.items()

@@ -9,7 +9,7 @@ DEPTH = 4
 SPLITS = 2**DEPTH - 1
 NODES = 2 ** (DEPTH + 1) - 1
 LEAST_LEAF_ROWS = 10
-# Levels are sorted by their residuals as if each had this many times the ridge more, which keeps rare ones in the middle.
+# Levels are sorted by their residuals under this many times the ridge, which keeps rare ones in the middle.
 LEVEL_SMOOTHING = 5
 # For each node: its column (-1 at a leaf), which of that column's bins go right, and its value.
 Tree = tuple[Array, Array, Array]
@@ -49,7 +49,7 @@ def _count(bins: Array, columns: Array, edges: Array, rows: Array, stats: Array,
 def grow(
     bins: Array, widths: Array, is_category: Array, columns: Array, stats: Array, costs: Array, ridge: float, tree: Tree
 ) -> None:
-    """One tree on these columns, pruned from below. A split costs `costs[0]`, and `costs[1]` for each level it sorts."""
+    """One tree on these columns, pruned from below. `costs` are those of a split, and of each level that it sorts."""
     feature, goes_right, value = tree
     edges = np.append(0, np.cumsum(widths[columns]))
     in_order = np.arange(widths.max())

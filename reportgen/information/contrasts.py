@@ -55,7 +55,7 @@ def _remainder(position: int, values: list[Values], relatives: list[int]) -> Blo
     table = table[complete] / np.maximum(np.abs(table[complete]).max(axis=0), 1e-300)
     table -= table.mean(axis=0)
     # The columns of R have the same sums of squares and products as the table's, in a few rows.
-    small = np.linalg.qr(table, mode="r")
+    small = np.asarray(np.linalg.qr(table, mode="r"))
 
     def fit(chosen: list[int]) -> tuple[Array, float]:
         coefficients = np.linalg.lstsq(small[:, chosen], small[:, 0], rcond=None)[0]

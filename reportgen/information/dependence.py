@@ -29,7 +29,7 @@ DEPENDENT, STILL_DEPENDENT, RUNS_IN_A_BLOCK = 3.7, 2.5, 6
 def entity_candidates(
     columns: list[Values], features: list[Values], is_training: Array
 ) -> Iterator[tuple[Values, bool]]:
-    """Columns that look like the key of an entity, since its rows share other traits or the split follows it; and which."""
+    """Columns whose rows share other traits, as an entity's do, or that the split follows; and whether it does."""
     n_rows = len(is_training)
     repeated = [
         v for v in columns if FEWEST_UNITS <= len(v.levels) <= MOST_DISTINCT * n_rows and v.variable.kind != "text"

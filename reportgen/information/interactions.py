@@ -136,7 +136,7 @@ def _scan(
 
 
 def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int) -> Additive:
-    """For a pair whose cells, or whose slopes by level, differ in no simple pattern: what each cell's other rows show."""
+    """For a pair whose cells, or slopes by level, differ in no simple pattern: what each cell's other rows show."""
     usable = [v for v, one in enumerate(values) if one.variable.kind != "text" and len(one.levels) > 2]
     categories = [v for v in usable if not values[v].ordered and len(values[v].levels) <= len(rows) / 3][:MOST_CROSSED]
     usable = [v for v in usable if values[v].ordered or len(values[v].levels) <= len(rows) / ROWS_PER_CELL]

@@ -17,6 +17,7 @@ class Information:
     groups: tuple[GroupInformation, ...]
     has_skill: bool
     explained_loss: float  # for each row, in the family's loss
+    remaining_loss: float
     alpha: float  # a p-value under this is confirmed
     divergences: tuple[Divergence, ...]
     correlation: Array  # between the variables, in their order

@@ -76,7 +76,8 @@ class Learner:
         # Each of these is known to be explained. Among many idle columns, the first is the noisiest.
         known = [self.overall.gain + self.boosted.sum(), self.second_opinion.explained.value, *self.real_gains.values()]
         self.total = max(1e-9, *map(float, known))
-        self.margin = negligible_share(margin, self.total, float(additive.constant_deviance.sum()))
+        self.remaining = max(float(additive.constant_deviance.sum()) - self.total, 0.0)
+        self.margin = negligible_share(margin, self.total, self.remaining)
 
     def _additive_deviance(self, without: Variables) -> Array:
         return self.additive.row_deviance(fit.eta for fit in self.additive.fits(without))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from reportgen.evidence import Doubt
-from reportgen.information.agreement import reviewed, with_trees_say
+from reportgen.information.agreement import Agreement
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.information.relatives import Associations
 from reportgen.parallel import Workers
@@ -31,14 +31,19 @@ class VariableShares:
 
 
 def measure_shares(
-    values: list[Values], learner: Learner, associations: Associations, leaks: list[int], workers: Workers
+    values: list[Values],
+    learner: Learner,
+    associations: Associations,
+    agreement: Agreement,
+    leaks: list[int],
+    workers: Workers,
 ) -> list[VariableShares]:
     # A leak hides the other variables. A feature that is merely dominant leaves their effects in plain view.
     rest = 1 - learner.share(frozenset(leaks)).estimate if leaks else 1.0
     in_view = sum(gain for v, gain in learner.real_gains.items() if v not in leaks) / learner.total
     leaks = leaks if in_view <= rest / 2 else []
     found = workers.map(
-        lambda v: _study_variable(v, values[v], learner, associations, leaks, rest),
+        lambda v: _study_variable(v, values[v], learner, associations, agreement, leaks, rest),
         range(len(values)),
         label="Measuring shares",
     )
@@ -56,12 +61,18 @@ def rows_needed(found: VariableShares, learner: Learner, n_rows: int) -> int | N
 
 
 def _study_variable(
-    position: int, values: Values, learner: Learner, associations: Associations, leaks: list[int], rest: float
+    position: int,
+    values: Values,
+    learner: Learner,
+    associations: Associations,
+    agreement: Agreement,
+    leaks: list[int],
+    rest: float,
 ) -> VariableShares:
     model, alpha, tested = learner.additive, learner.alpha, frozenset([position])
     learnable = not values.ordered and len(values.levels) > MANY_LEVELS
     own = learner.share(tested, learnable=learnable)
-    own, doubt = reviewed(position, own, learner, associations.predictability[position])
+    own, doubt = agreement.to_confirm(position, own)
     relatives = learner.relatives[position]
     hiding = [leak for leak in leaks if leak != position and leak not in relatives]
     stand_in, gone = own, relatives + hiding
@@ -79,7 +90,7 @@ def _study_variable(
     if not cover and not hiding and stand_in.p_value < alpha and stand_in.estimate > 2 * own.estimate:
         cover = among[:1]
     if min(own.p_value, stand_in.p_value) >= alpha and not doubt:
-        own, doubt = with_trees_say(position, own, learner)
+        own, doubt = agreement.to_rule_out(position, own)
     if not gone:
         stand_in = own
     behind_leak = bool(leaks) and position not in leaks

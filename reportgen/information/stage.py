@@ -9,6 +9,7 @@ from reportgen.arrays import Array, renumbered
 from reportgen.evidence import GroupInformation, VariableInformation
 from reportgen.information import selection
 from reportgen.information.additive import Additive
+from reportgen.information.agreement import Agreement
 from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
 from reportgen.information.grouping import correlations, declared_groups, find_groups
@@ -57,8 +58,11 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
         associations, model = first_model(rows)
     # Half of the error rate for own effects, half for stand-ins.
     alpha = FAMILY_WISE / (2 * len(values))
-    model = with_contrasts(with_finer_terms(model, values, size, workers), values, associations.relatives, workers)
-    model = with_crossings(with_products(model, values, size), values, rows, settings.seed)
+    main_effects = with_contrasts(
+        with_finer_terms(model, values, size, workers), values, associations.relatives, workers
+    )
+    model = with_crossings(with_products(main_effects, values, size), values, rows, settings.seed)
+    interactions = max(main_effects.deviance() - model.deviance(), 0)
     model = with_rivals(model, values, associations.relatives, alpha, workers)
 
     leaks = find_leaks(values, rows, family, settings.seed)
@@ -66,7 +70,8 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     relatives = [[other for other in found if other not in key] for found in associations.relatives]
     booster = Booster(values, rows, model.outcomes, model.design.levels, settings.seed)
     learner = Learner(model, booster, rows, family, relatives, settings.margin, alpha, workers)
-    shares = measure_shares(values, learner, associations, list(leaks), workers)
+    agreement = Agreement(learner, associations.predictability, interactions)
+    shares = measure_shares(values, learner, associations, agreement, list(leaks), workers)
     reference = FittedReference(problem, sample, target, values, learner, shares, _has_skill(learner, shares))
 
     correlation = correlations(values, associations)
@@ -116,6 +121,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
         ),
         has_skill=reference.has_skill,
         explained_loss=learner.total * (target.loss_per_deviance / len(rows)),
+        remaining_loss=learner.remaining * (target.loss_per_deviance / len(rows)),
         alpha=alpha,
         divergences=find_divergences(values, correlation, private, _order(problem, sample), problem.time),
         correlation=correlation,

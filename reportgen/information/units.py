@@ -15,7 +15,8 @@ from reportgen.problem.problem import Problem, Rows
 from reportgen.tables.variables import Values, Variable, kind_of, read_values
 
 MOST_SUSPECTS = 4
-# The part of the residuals' variance that lies between entities. Checked on `real_routes`, against `undeclared_panel`.
+# The part of the residuals' variance that lies between entities.
+# Checked on `airport_weather`, against `undeclared_panel`.
 LEAST_INTRACLASS_CORRELATION = 0.1
 
 

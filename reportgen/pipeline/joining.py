@@ -80,7 +80,8 @@ def join(measured: Measurements) -> Evidence:
         own, stand_in = (measured.rescaled(share, (name,)) for share in (one.own, one.stand_in))
         rescaled = replace(one, own=own, stand_in=stand_in)
         variables[name] = VariableEvidence(**vars(rescaled), reliance=measured.reliance((name,)))
-    negligible = negligible_share(margin, measured.explained, measured.held_out.constant_loss)
+    remaining = min(measured.held_out.scores[measured.loss], information.remaining_loss)
+    negligible = negligible_share(margin, measured.explained, remaining)
     ranking = by_usefulness(variables, negligible)
     return Evidence(
         margin=margin,
@@ -113,11 +114,12 @@ def _groups(
 def _skill(measured: Measurements) -> Skill:
     held_out, training, whole = measured.held_out, measured.training, measured.diagnostics.whole
     constant, ranking = held_out.constant_loss, held_out.ranking_gain
+    explained = measured.information.explained_loss
     return Skill(
         held_out=held_out.gain.interval(constant),
         training=training.gain.interval(training.constant_loss) if training else None,
         refit=None if isinstance(whole, Unavailable) else 1 - whole.scores[measured.loss] / constant,
-        reference=measured.information.explained_loss / constant,
+        reference=explained / max(explained + measured.information.remaining_loss, 1e-300),
         tempered=1 - held_out.tempered_loss / constant,
         orders_rows=bool(ranking.value > RANKING_STANDARD_ERRORS * ranking.variance**0.5),
         order_suffices=bool(measured.problem.class_names),

@@ -22,7 +22,7 @@ MOST_COLUMNS, MOST_QUERIES, MOST_SEARCHED = 50, 400, 30_000
 
 
 def real_weights(rows: Rows, n_training: int) -> tuple[Array, list[Note]]:
-    """A factor on each row's weight: zero for a made-up row, and otherwise what brings its class to the held-out rate."""
+    """A factor on each row's weight: zero for a made-up row, or else what brings its class to the held-out rate."""
     factor, classes, is_training = np.ones(len(rows)), rows.strata, np.arange(len(rows)) < n_training
     ratio = _rate_ratios(classes, is_training, factor)
     if ratio is None:
@@ -33,7 +33,7 @@ def real_weights(rows: Rows, n_training: int) -> tuple[Array, list[Note]]:
     def is_clumped(label: int) -> bool:
         return _clumping(points, classes == label, is_training, factor) > max(usual, 0.5) + CLUMPED
 
-    oversampled = [label for label in np.flatnonzero(ratio > RATE_FACTOR * ratio.min()) if is_clumped(label)]
+    oversampled = [label for label in np.flatnonzero(ratio > RATE_FACTOR * ratio.min()).tolist() if is_clumped(label)]
     for label in oversampled:
         members = np.flatnonzero((classes == label) & is_training)
         factor[members] = _originals(points[members], is_measured)
@@ -55,7 +55,7 @@ def _rate_ratios(classes: Array, is_training: Array, factor: Array) -> Array | N
     if present.sum() < 2 or stats.chi2_contingency(counts[:, present]).pvalue > RATES_DIFFER:
         return None
     rates = counts / counts.sum(axis=1, keepdims=True)
-    ratio = np.divide(*rates, out=np.ones(len(present)), where=present)
+    ratio = np.where(present, rates[0] / np.maximum(rates[1], 1e-300), 1.0)
     return ratio if ratio.max() > RATE_FACTOR * ratio.min() else None
 
 

@@ -259,6 +259,14 @@ def skewed_effects(rng: Rng) -> Case:
     return Case(X, noisy(rng, X.a + 0.5 * X.b, 2.0), own="a b", shares={"a": 0.8, "b": 0.2})
 
 
+def multiplying(rng: Rng) -> Case:
+    """Revenue under squared error: the effects multiply, and so does the noise."""
+    X, squares = normal(rng, 6000, "a b c idle1 idle2"), np.array([0.5, 0.35, 0.2]) ** 2
+    shares = (np.exp(squares.sum()) - np.exp(squares.sum() - squares)) / np.expm1(squares.sum())
+    y = np.exp(X[list("abc")] @ np.sqrt(squares) + rng.normal(size=len(X))).to_numpy()
+    return Case(X, y, own="a b c", shares=dict(zip("abc", shares, strict=True)))
+
+
 def durations(rng: Rng) -> Case:
     """Seconds since 1970, a few hours apart; and a fee that is the last 1% of a total."""
     X = normal(rng, 4000, "a idle").assign(opened=rng.uniform(1.5e9, 1.7e9, 4000).round())
@@ -329,6 +337,7 @@ CASES: list[Callable[[Rng], Case]] = [
     heavy_weights,
     heavy_tails,
     skewed_effects,
+    multiplying,
     durations,
     matching_codes,
     slopes_by_level,

@@ -10,16 +10,18 @@ from scipy import special
 from reportgen.arrays import Array
 from reportgen.report.results import Interval
 
+NORMAL_KURTOSIS = 3
+
 
 @dataclass(frozen=True)
 class Estimate:
     value: float
     variance: float
-    n_units: int
+    n_units: float  # the effective number
 
     @property
     def half_width(self) -> float:
-        return critical_value(self.n_units) * math.sqrt(self.variance)
+        return _critical_value(self.n_units) * math.sqrt(self.variance)
 
     @property
     def low(self) -> float:
@@ -48,16 +50,21 @@ def pooled(estimates: Sequence[Estimate], shares: Array) -> Estimate:
     return Estimate(float(shares @ values), float(shares**2 @ variances), sum(one.n_units for one in estimates))
 
 
-def unit_variance(influence: Array, units: Array) -> float:
-    """The cluster-robust variance of a sum of centred per-row terms."""
-    sums = np.bincount(units, influence)
-    return float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)
+def with_error(value: float, influence: Array, units: Array) -> Estimate:
+    """An estimate whose error is a sum of centred per-row terms, with its cluster-robust variance.
+
+    Where a few units dominate that variance it is itself uncertain, and rests on fewer (Satterthwaite 1946).
+    """
+    squares = np.square(np.bincount(units, influence))
+    n_units, total = len(squares), float(squares.sum())
+    effective = NORMAL_KURTOSIS / float(np.square(squares / total).sum()) if total > 0 else n_units
+    return Estimate(value, total * n_units / max(n_units - 1, 1), min(effective, n_units))
 
 
 def total_of(values: Array, units: Array) -> Estimate:
-    return Estimate(float(values.sum()), unit_variance(values - values.mean(), units), int(units.max()) + 1)
+    return with_error(float(values.sum()), values - values.mean(), units)
 
 
-def critical_value(n_units: int) -> float:
+def _critical_value(n_units: float) -> float:
     """Student's t for a 95% interval."""
     return float(special.stdtrit(max(n_units - 1, 1), 0.975))

@@ -146,10 +146,10 @@ class Additive:
     def _units(self) -> list[tuple[Outcome, Array]]:
         return [(outcome, renumbered(outcome.units)) for outcome in self.outcomes]
 
-    def effect(self, variable: int, without: Collection[int]) -> Array | None:
-        """The variable's fitted curve in a model without these others, where it has one."""
+    def effect(self, variable: int, without: Collection[int]) -> Array:
+        """The coefficients of the variable's curve in a model without these others; none if it has no curve."""
         basis = self.design.bases[variable]
         if variable not in self.design.adjusted or not len(basis):
-            return None
+            return np.empty(0)
         own = self.positions([variable])[: len(basis)]
         return np.asarray(max((fit.beta[own] for fit in self.fits(frozenset(without))), key=np.linalg.norm))

@@ -37,6 +37,8 @@ ROWS_PER_CELL = 20
 # Products of a variable's relatives are kept as its rivals if they do this much of its work.
 # Checked on `derived_columns`.
 RIVAL_PART = 0.5
+# The effects that may multiply: so many, each significant by itself at this level. Checked on `multiplying`.
+MOST_MULTIPLYING, MULTIPLYING_LEVEL = 8, 0.05
 
 
 def with_contrasts(model: Additive, values: list[Values], relatives: list[list[int]], workers: Workers) -> Additive:
@@ -62,6 +64,24 @@ def with_products(model: Additive, values: list[Values], effective_rows: float) 
             break
         model, room = _extended(model, found), room - len(found)
     return model
+
+
+def with_multiplying_effects(model: Additive, main_effects: Additive, effective_rows: float) -> Additive:
+    """Where effects multiply, every pair of them interacts a little, and most too little to be found alone.
+
+    Tukey's (1949) test for non-additivity finds them together. The products of the strongest effects then all enter.
+    """
+    fits, design, test = main_effects.fits(), main_effects.design, Statistic()
+    for glm, fit in zip(main_effects.glms, fits, strict=True):
+        test += glm.score_test(fit, orthonormal([np.square(fit.eta - fit.eta.mean(), dtype=float)], len(fit.eta), 0))
+    if test.p_value >= ENTRY_LEVEL:
+        return model
+    tests = {v: main_effects.test(frozenset([v])) for v in sorted(design.adjusted) if len(design.bases[v])}
+    strongest = sorted((v for v in tests if tests[v].p_value < MULTIPLYING_LEVEL), key=lambda v: -tests[v].gain)
+    curves = {v: main_effects.effect(v, ()) @ design.bases[v] for v in strongest[:MOST_MULTIPLYING]}
+    pairs = list(combinations(curves, 2))[: int(effective_rows / ROWS_PER_PRODUCT)]
+    terms = {pair: orthonormal([(curves[pair[0]] * curves[pair[1]]).astype(float)], model.n_rows, 0) for pair in pairs}
+    return _extended(model, [Block(frozenset(pair), term) for pair, term in terms.items()]) if terms else model
 
 
 def with_rivals(

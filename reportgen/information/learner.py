@@ -15,7 +15,7 @@ from reportgen.information.significance import Statistic
 from reportgen.margin import harmed_class, negligible_share
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Rows
-from reportgen.uncertainty import Estimate, critical_value, total_of, unit_variance
+from reportgen.uncertainty import Estimate, total_of
 
 # Cross-fitted losses share their training rows, which at worst doubles the variance of their sum.
 CROSS_FITTING = 2.0
@@ -144,8 +144,8 @@ class Learner:
     def _bounds_by_rows(self, gain: float, per_row: Array, trees: Estimate) -> tuple[float, float]:
         """The delta method for a ratio of two sums over the same rows."""
         relative = per_row - gain / self.total * self.explained
-        spread = unit_variance(relative - relative.mean(), self.rows.units)
-        half = critical_value(self.rows.n_units) * np.sqrt(spread + min(spread, trees.variance / CROSS_FITTING))
+        error = total_of(relative, self.rows.units)
+        half = replace(error, variance=error.variance + min(error.variance, trees.variance / CROSS_FITTING)).half_width
         # A sum of squares is skewed, so the interval leans upwards.
         lean = half**2 / (4 * gain) * max(1 - 2 * gain / self.total, 0) if gain > half else 0.0
         return gain - half + lean, gain + half + lean

@@ -8,8 +8,8 @@ from scipy import sparse, special
 
 from reportgen.arrays import Array
 
-# A 95% interval that spends most of its 5% on the upper end, which is the one that clears a feature.
-LOWER_TAIL, UPPER_TAIL = 0.005, 0.045
+# The tails of a 95% interval. The lower is kept small, so that an effect has to be clear before zero is ruled out.
+LOWER_TAIL, UPPER_TAIL = 0.005, 0.025
 POWER = 0.8
 # The F test for few units is tried only below this p-value for independent rows; it keeps this part of its level and
 # of its units. Checked on `few_uneven_sites` and `rare_but_decisive`.

@@ -14,7 +14,13 @@ from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
 from reportgen.information.grouping import correlations, declared_groups, find_groups
 from reportgen.information.identifiers import find_identifiers, private_variables
-from reportgen.information.interactions import with_contrasts, with_crossings, with_products, with_rivals
+from reportgen.information.interactions import (
+    with_contrasts,
+    with_crossings,
+    with_multiplying_effects,
+    with_products,
+    with_rivals,
+)
 from reportgen.information.interface import Information, Reference
 from reportgen.information.leaks import find_leaks
 from reportgen.information.learner import Learner
@@ -61,7 +67,8 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     main_effects = with_contrasts(
         with_finer_terms(model, values, size, workers), values, associations.relatives, workers
     )
-    model = with_crossings(with_products(main_effects, values, size), values, rows, settings.seed)
+    model = with_multiplying_effects(with_products(main_effects, values, size), main_effects, size)
+    model = with_crossings(model, values, rows, settings.seed)
     interactions = max(main_effects.deviance() - model.deviance(), 0)
     model = with_rivals(model, values, associations.relatives, alpha, workers)
 

@@ -17,7 +17,7 @@ from reportgen.problem.problem import Rows
 from reportgen.reliance.metrics import Truth, negative_loss, terms_for
 from reportgen.reliance.scorers import Replay, wants_labels
 from reportgen.report.results import ScaleName
-from reportgen.uncertainty import Estimate, unit_variance
+from reportgen.uncertainty import Estimate, with_error
 
 JACKKNIFE_GROUPS = 10
 
@@ -157,7 +157,7 @@ class Scorer:
 
     def _paired(self, before: Array, after: Array, donors: Array | None) -> Estimate:
         fall, influence = _influence(before, after, np.empty((0, 0), np.intp) if donors is None else donors, self.share)
-        return Estimate(float(fall), unit_variance(influence, self.units), self.n_units)
+        return with_error(float(fall), influence, self.units)
 
     def _jackknifed(self, name: str, outputs: Array) -> Estimate:
         """Any other scorer: each group of units is left out in turn, of one repeat each."""

@@ -30,6 +30,15 @@ WIDE = Share(0.0, 0.0, 0.02)
         (variable(stand_in=WIDE), Ruling("below_noise", False, "few_rows")),
         (variable(reliance=real(0.02)), Ruling("below_noise", False, "model_disagrees")),
         (variable(kind="text", reliance=UNUSED), Ruling("below_noise", False, "unreadable")),
+        (variable(reliance=Share(0.02, 0.005, 0.035, True)), Ruling("below_noise", False, "model_disagrees")),
+        (variable(doubt="trees_disagree"), Ruling("below_noise", False, "trees_disagree")),
+        (variable(doubt="may_be_misfit"), Ruling("below_noise", False, "may_be_misfit")),
+        (variable(stand_in=real(0.4), doubt="may_be_misfit"), Ruling("absorbed", False)),
+        (variable(own=dataclasses.replace(NOTHING, harmed_class="rare")), Ruling("below_noise", False, "few_rows")),
+        (
+            variable(own=dataclasses.replace(real(0.003), harmed_class="rare"), stand_in=real(0.2)),
+            Ruling("matters", True),
+        ),
         (variable(kind="text"), Ruling("no_effect", False)),
         (variable(stand_in=WIDE, behind_leak=True), Ruling("below_noise", False, "behind_leak")),
         (variable(confounded_with_units=True), Ruling("below_noise", False, "names_units")),
@@ -41,6 +50,7 @@ def test_the_first_rule_that_holds_decides(given, expected):
 
 def test_the_margin_and_the_noise_floor_move_verdicts():
     assert rulings(evidence(variable(own=WIDE), margin=0.03))["x"].verdict == "no_effect"
+    assert rulings(evidence(variable(), negligible=0.001))["x"].open_reason == "few_rows"
     small = variable(own=real(0.02), reliance=real(0.04))
     assert rulings(evidence(small, noise_floor=0.05))["x"] == Ruling("below_noise", True)
 
@@ -100,7 +110,7 @@ def test_the_last_copy_is_never_spare():
     assert not removal.is_spare(one, ["b", "c"], NOTHING, 0.01)
 
 
-def trial(dropped, low, high, information=None):
+def trial(dropped, low, high, information=WIDE):
     return RemovalTrial(tuple(dropped), Refitted({"r2": 0.5}, Share((low + high) / 2, low, high)), information)
 
 
@@ -110,7 +120,8 @@ def trial(dropped, low, high, information=None):
         (trial("a", -0.01, 0.009), "refit"),
         (trial("a", -0.05, 0.05, NOTHING), "information"),
         (trial("a", -0.05, 0.05, WIDE), None),
-        (trial("a", -0.05, 0.05), None),
+        (trial("a", -0.01, 0.009, real(0.03)), None),
+        (RemovalTrial(("a",), Refitted({}, dataclasses.replace(NOTHING, harmed_class="rare")), NOTHING), None),
         (trial("a", 0.001, 0.05, NOTHING), None),
     ],
 )
@@ -121,9 +132,9 @@ def test_what_shows_a_removal_to_be_safe(given, shown_by):
 def test_the_longest_safe_list_is_advised_and_the_rest_held_back():
     given = evidence(variable("a"), variable("b", columns=("b_1", "b_2")), variable("c"), variable("d", real(0.9)))
     assert list(removal.lists_to_try(["a", "b", "c"])) == [("a", "b", "c"), ("a", "b"), ("a",)]
-    found = removal.safe_to_drop(given, [trial("abc", 0.02, 0.04), trial("ab", 0, 0.005)], {"r2": 0.5})
+    found = removal.safe_to_drop(given, "abc", [trial("abc", 0.02, 0.04), trial("ab", 0, 0.005)], {"r2": 0.5})
     assert (found.drop, found.held_back, found.keep) == (["a", "b_1", "b_2"], ["c"], ["c", "d"])
-    assert removal.safe_to_drop(given, [trial("abc", 0.02, 0.04)], {}).drop == []
+    assert removal.safe_to_drop(given, "abc", [trial("abc", 0.02, 0.04)], {}).drop == []
 
 
 def test_each_variable_gets_one_action():

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import check, coin, diagnose, encoded, features, flags, numbers, regression, verdicts
+from helpers import check, coin, diagnose, encoded, features, flags, numbers, regression, verdicts, words
 from scipy import stats
 from scipy.signal import lfilter
 from sklearn.compose import make_column_transformer
@@ -144,3 +144,41 @@ def test_a_declared_group_is_measured_as_one():
     assert group.share.low > 0.95
     with pytest.raises(reportgen.InputError, match="unknown: 'c'"):
         diagnose(Ridge(), X, y, groups={"drivers": ["a", "c"]})
+
+
+def test_an_open_case_gives_its_best_estimate_and_direction():
+    X, y = regression(500, "a b faint " + " ".join(f"idle{i}" for i in range(12)))
+    report = diagnose(Ridge(), X, y - 0.17 * X.faint)
+    faint = features(report)["faint"]
+    assert (faint.open_reason, faint.significant_alone, faint.direction) == ("few_rows", True, "falling")
+    text = words(report)
+    assert "though there are signs of an effect" in text and "higher values seem to go with lower target" in text
+    assert "had its feature been the only one tested" in text or "had it been the only feature tested" in text
+
+
+def test_a_category_of_three_rows_a_level_is_confirmed_when_its_interval_excludes_zero():
+    X, y = regression(6000)
+    rng = np.random.default_rng(1)
+    shop = rng.integers(0, 2000, len(X))
+    model = make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), Ridge())
+    found = features(diagnose(model, X.assign(shop=shop.astype(str)), y + 0.45 * rng.normal(size=2000)[shop]))["shop"]
+    assert found.confirmed and 0.01 < found.share.low < 0.2 / 5.2 < found.share.high
+
+
+def test_a_column_that_only_mends_the_fit_is_not_confirmed():
+    X, rng = numbers(6000, "rate use idle")
+    X["grade"] = pd.qcut(X.rate + 0.03 * rng.normal(size=len(X)), 25, labels=False).astype(str)
+    y = coin(rng, 4 * ((X.rate > 0.35) & (X.use > 0.2)) - 2.5)
+    found = features(diagnose(encoded(LogisticRegression()), X, y))
+    assert (found["grade"].verdict, found["grade"].confirmed) == ("absorbed", False)
+    assert found["use"].verdict == "matters" and found["rate"].action == "keep"
+
+
+def test_an_effect_that_only_the_trees_see_is_never_dismissed(monkeypatch):
+    monkeypatch.setattr("reportgen.information.stage.with_products", lambda model, *_: model)
+    monkeypatch.setattr("reportgen.information.stage.with_crossings", lambda model, *_: model)
+    monkeypatch.setattr("reportgen.information.learner.TREES_GAIN", np.inf)
+    X, y = regression(5000, "a b switch idle")
+    found = features(diagnose(Ridge(), X, y + np.sign(X.switch) * X.a))
+    assert (found["switch"].verdict, found["idle"].verdict) == ("matters", "no_effect")
+    assert found["switch"].share.estimate == pytest.approx(1 / 6, abs=0.04)

@@ -1,0 +1,143 @@
+"""The reference learner against boosting libraries, on public tables and one core: python benchmarks/learner_race.py
+
+Each figure is the part of a constant's loss that is removed. Boosters get three folds and stop at their best round.
+"""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+
+import lightgbm
+import numpy as np
+import pandas as pd
+from real_cases import columns
+from sklearn.datasets import load_digits
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.model_selection import KFold
+
+from reportgen import api
+from reportgen.information import study
+from reportgen.information.booster import FROM_SCRATCH, MOST_ROUNDS, Booster
+from reportgen.information.outcomes import outcomes
+from reportgen.models.bundles import Bundle
+from reportgen.options import Settings
+from reportgen.parallel import Workers, single_threaded
+from reportgen.problem.given import Given
+from reportgen.problem.problem import Problem
+from reportgen.tables.variables import read_values
+
+# Package, table, target, and columns that follow from the target or name the row.
+TABLES = [
+    ("modeldata", "ames", "Sale_Price", ""),
+    ("modeldata", "wa_churn", "churn", ""),
+    ("modeldata", "lending_club", "Class", ""),
+    ("modeldata", "cells", "class", "case"),
+    ("modeldata", "deliveries", "time_to_delivery", ""),
+    ("modeldata", "hotel_rates", "avg_price_per_room", "arrival_date"),
+    ("modeldata", "concrete", "compressive_strength", ""),
+    ("modeldata", "hpc_data", "class", ""),
+    ("ggplot2", "diamonds", "price", ""),
+    ("ISLR", "Caravan", "Purchase", ""),
+]
+GOAL = 0.02
+
+
+def tables() -> Iterator[tuple[str, pd.DataFrame, np.ndarray]]:
+    X, y = load_digits(return_X_y=True, as_frame=True)
+    yield "digits", X, y.to_numpy()
+    for package, name, target, leave_out in TABLES:
+        X = columns(np.random.default_rng(0), package, name, leave_out, 12_000)
+        y = X.pop(target)
+        yield name, X, y.cat.codes.to_numpy(int) if y.dtype == "category" else y.to_numpy(float)
+
+
+def as_problem(X: pd.DataFrame, y: np.ndarray) -> Problem:
+    kind = lightgbm.LGBMRegressor if y.dtype.kind == "f" else lightgbm.LGBMClassifier
+    model = Bundle(kind(n_estimators=1, n_jobs=1, verbose=-1).fit(X, y))
+    return api.prepare(model, [Given.of(X, "X", target=y)], True, None, Settings())[0]
+
+
+def constant_loss(y: np.ndarray) -> float:
+    return y.var() if y.dtype.kind == "f" else -np.log(np.bincount(y)[y] / len(y)).mean()
+
+
+def whole_learner(problem: Problem) -> float:
+    information = study(problem, Workers())[0]
+    return information.explained_loss / (information.explained_loss + information.remaining_loss)
+
+
+def own_trees(problem: Problem) -> float:
+    rows, family = problem.rows, problem.model.family
+    values = [read_values(variable, rows.X) for variable in problem.variables]
+    lines = np.array([one.ranks for one in values])
+    targets = outcomes(family.standardised(rows.y, rows.offset), rows, family.n_classes, lines)
+    starts = [np.full(len(target.y), target.constant) for target in targets]
+    gain = Booster(values, rows, targets, {}, 0).run(starts, range(len(values)), FROM_SCRATCH).gain
+    return gain.sum() / sum(target.deviance(start).sum() for target, start in zip(targets, starts, strict=True))
+
+
+def light(X: pd.DataFrame, y: np.ndarray, rate: float, leaves: int, rounds: int, patience: int) -> float:
+    n_classes = 0 if y.dtype.kind == "f" else y.max() + 1
+    task = (
+        {"objective": "multiclass", "num_class": n_classes}
+        if n_classes > 2
+        else {"objective": "binary" if n_classes else "l2"}
+    )
+    settings = task | {
+        "learning_rate": rate,
+        "num_leaves": leaves,
+        "feature_fraction": 0.5,
+        "num_threads": 1,
+        "verbose": -1,
+    }
+    stop = lightgbm.early_stopping(patience, verbose=False)
+    history = lightgbm.cv(
+        settings, lightgbm.Dataset(X, y), rounds, KFold(3, shuffle=True, random_state=0), callbacks=[stop]
+    )
+    return 1 - min(next(iter(history.values()))) / constant_loss(y)
+
+
+def histogram(X: pd.DataFrame, y: np.ndarray) -> float:
+    kind = HistGradientBoostingRegressor if y.dtype.kind == "f" else HistGradientBoostingClassifier
+    X = X.assign(**{c: X[c].cat.codes for c in X.select_dtypes("category") if X[c].nunique() > 255})
+    settings = {
+        "learning_rate": FROM_SCRATCH.learning_rate,
+        "max_iter": MOST_ROUNDS,
+        "max_leaf_nodes": 15,
+        "max_features": 0.5,
+    }
+    losses = []
+    for train, held in KFold(3, shuffle=True, random_state=0).split(X):
+        model = kind(**settings, early_stopping=True, n_iter_no_change=FROM_SCRATCH.patience, random_state=0)
+        losses.append(-model.fit(X.iloc[train], y[train], X_val=X.iloc[held], y_val=y[held]).validation_score_.max())
+    # Its squared error is halved.
+    return 1 - np.mean(losses) * (2 if y.dtype.kind == "f" else 1) / constant_loss(y)
+
+
+def timed(name: str, work: Callable[..., float], *arguments: object) -> dict[str, float]:
+    started = time.process_time()
+    return {name: work(*arguments), f"{name}, s": time.process_time() - started}
+
+
+def main() -> bool:
+    results = {}
+    for name, X, y in tables():
+        problem = as_problem(X, y)
+        own_trees(problem)  # compiles the kernel
+        results[name] = {
+            "learner": whole_learner(problem),
+            "tuned LightGBM": max(light(X, y, 0.04, leaves, 2000, 30) for leaves in (4, 12, 31)),
+            **timed("own trees", own_trees, problem),
+            **timed("LightGBM", light, X, y, FROM_SCRATCH.learning_rate, 15, MOST_ROUNDS, FROM_SCRATCH.patience),
+            **timed("scikit-learn", histogram, X, y),
+        }
+    table = pd.DataFrame(results).T
+    behind = table.index[table["learner"] < table["tuned LightGBM"] - GOAL].tolist()
+    table.loc["mean"] = table.mean()
+    print(table.round(3).to_string(), f"more than two points behind: {', '.join(behind) or 'none'}", sep="\n")
+    return not behind
+
+
+if __name__ == "__main__":
+    with single_threaded(), warnings.catch_warnings(action="ignore"):
+        raise SystemExit(not main())

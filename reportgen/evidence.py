@@ -8,6 +8,8 @@ from reportgen.report.results import Direction, Interval, Kind, Unseen
 
 # The names of variables that are shuffled or left out together.
 Block = tuple[str, ...]
+# Shuffling a variable that is fully used costs about this many times what dropping it does.
+SHUFFLE_MULTIPLE = 2
 IdentifierKind = Literal["row_number", "id", "hash", "timestamp", "postcode"]
 # The learners disagree: the additive model alone finds an effect, or the trees alone lean on the variable.
 Doubt = Literal["may_be_misfit", "trees_disagree"]

@@ -30,7 +30,7 @@ WIDE = Share(0.0, 0.0, 0.02)
         (variable(stand_in=WIDE), Ruling("below_noise", False, "few_rows")),
         (variable(reliance=real(0.02)), Ruling("below_noise", False, "model_disagrees")),
         (variable(kind="text", reliance=UNUSED), Ruling("below_noise", False, "unreadable")),
-        (variable(reliance=Share(0.02, 0.005, 0.035, True)), Ruling("below_noise", False, "model_disagrees")),
+        (variable(reliance=Share(0.03, 0.005, 0.055, True)), Ruling("below_noise", False, "model_disagrees")),
         (variable(doubt="trees_disagree"), Ruling("below_noise", False, "trees_disagree")),
         (variable(doubt="may_be_misfit"), Ruling("below_noise", False, "may_be_misfit")),
         (variable(stand_in=real(0.4), doubt="may_be_misfit"), Ruling("absorbed", False)),

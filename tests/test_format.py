@@ -32,7 +32,7 @@ def test_the_documented_schema_is_current_and_fits(stored):
         (json.dumps(SAVED | {"format": 3}), "upgrade reportgen"),
         (json.dumps(SAVED)[:-40], "damaged"),
         (json.dumps(SAVED | {"features": [{"name": "a"}]}), "damaged (KeyError"),
-        (json.dumps(SAVED | {"format": 2}), "damaged at study.loss"),
+        (json.dumps(SAVED | {"format": 2}), "Field required"),
         (json.dumps(SAVED | {"features": SAVED["features"][1:]}), "damaged"),
         (json.dumps(SAVED | {"checks": []}), "damaged"),
         (json.dumps(SAVED | {"logo": "https://example.org/logo.png"}), "damaged at logo"),

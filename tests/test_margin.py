@@ -24,10 +24,10 @@ def test_a_class_is_harmed_by_a_loss_that_is_both_large_and_clear():
 
 
 def test_an_accurate_model_keeps_the_columns_that_make_it_accurate():
-    X, rng = numbers(3000, "price idle")
+    X, rng = numbers(3000, "price freight idle")
     X["rebate"] = X.price + rng.normal(size=len(X))
-    report = diagnose(LinearRegression(), X, X.price - 0.05 * X.rebate + 0.02 * rng.normal(size=len(X)))
+    report = diagnose(LinearRegression(), X, X.price + X.freight - 0.05 * X.rebate + 0.02 * rng.normal(size=len(X)))
     rebate = features(report)["rebate"]
     assert rebate.share.high < report.margin and rebate.confirmed and report.safe_to_drop.drop == ["idle"]
-    assert report.negligible == pytest.approx(0.04 * 0.02**2 / 0.905, rel=0.3)
+    assert report.negligible == pytest.approx(0.04 * 0.02**2 / 1.905, rel=0.3)
     assert "stricter here because so little error is left" in words(report)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reportgen.evidence import Evidence, GroupEvidence, Share, VariableEvidence
+from reportgen.evidence import SHUFFLE_MULTIPLE, Evidence, GroupEvidence, Share, VariableEvidence
 from reportgen.report.results import OpenReason, Verdict
 
 # These two define the verdicts and are not tuned; docs/diagnostics.md states them.
@@ -51,7 +51,7 @@ def _open_reason(variable: VariableEvidence, evidence: Evidence) -> OpenReason |
         return variable.doubt
     if not (variable.own.is_negligible(margin) and variable.stand_in.is_negligible(margin)):
         return "few_rows"
-    is_relied_on = reliance.low > margin or (reliance.confirmed and reliance.estimate > margin)
+    is_relied_on = reliance.low > margin or (reliance.confirmed and reliance.estimate > SHUFFLE_MULTIPLE * margin)
     return "model_disagrees" if is_relied_on else None
 
 

@@ -1,20 +1,17 @@
 """Where the additive model and the trees from scratch must agree: to confirm a suspect effect, and to rule one out."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from reportgen.arrays import Array
-from reportgen.evidence import Doubt
+from reportgen.evidence import SHUFFLE_MULTIPLE, Doubt
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.uncertainty import Estimate
 
-# A variable that the others predict less well than this (R²) cannot mop up their misfit. The misfit is taken to be this
-# many times what the trees find of it. Both are checked on the real columns of benchmarks/real_cases.py.
-PREDICTABLE, MISFIT_MULTIPLE = 0.1, 2
+# The R² from which a variable can mop up the others' misfit, and from which it can mop up more than shows; and how many
+# times what the trees find the misfit is taken to be. All are checked on benchmarks/real_cases.py.
+PREDICTABLE, WELL_PREDICTED, MISFIT_MULTIPLE = 0.1, 0.5, 2
 # One-sided, at 5%.
 AGREEMENT = 1.645
-# Shuffling a variable costs about twice what dropping it does.
-SHUFFLE_MULTIPLE = 2
 
 
 @dataclass(frozen=True)
@@ -23,24 +20,24 @@ class Agreement:
     predictability: Array  # each variable's R² from the others
     interactions: float  # the deviance that the additive model's interaction terms remove
 
-    @cached_property
-    def misfit(self) -> float:
-        """The share that the additive model may be missing.
+    def misfit(self, variable: int) -> float:
+        """The share of the other variables' effects that the additive model may be missing, and this one mending.
 
-        The trees find some of it. And interactions are only ever approximated, so as much again as was found of them
-        may be left, up to the margin.
+        The trees find some of it. Up to a margin more may go unseen: as much as the interaction terms found, since they
+        only approximate, and all of it beside a variable that the others predict well.
         """
-        learner, found = self.learner, self.learner.second_opinion.misfit
-        by_trees = MISFIT_MULTIPLE * found.gain if found.p_value < learner.alpha else 0.0
-        return by_trees / learner.total + min(self.interactions / learner.total, learner.margin)
+        learner, found, r2 = self.learner, self.learner.second_opinion.misfit, self.predictability[variable]
+        seen = MISFIT_MULTIPLE * found.gain / learner.total if found.p_value < learner.alpha else 0.0
+        unseen = learner.margin if r2 >= WELL_PREDICTED else min(self.interactions / learner.total, learner.margin)
+        return seen + unseen if r2 >= PREDICTABLE else 0.0
 
     def to_confirm(self, variable: int, own: ShareTest) -> tuple[ShareTest, Doubt | None]:
         """A likelihood ratio trusts its model, so a column that goes with the causes can pass it by mending the fit.
 
         Such a column has to gain more than the misfit, or else the trees too must lose over the margin without it.
         """
-        margin, is_suspect = self.learner.margin, self.predictability[variable] >= PREDICTABLE and own.low < self.misfit
-        if own.p_value >= self.learner.alpha or not is_suspect or own.harmed_class is not None:
+        margin = self.learner.margin
+        if own.p_value >= self.learner.alpha or own.low >= self.misfit(variable) or own.harmed_class is not None:
             return own, None
         if own.high > margin:
             trees = self._without(variable)

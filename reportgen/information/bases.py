@@ -14,6 +14,8 @@ SECONDS = {"day": 86_400, "week": 7 * 86_400, "year": 31_557_600}
 LEAST_NEW_VARIANCE = 2e-3
 # How many times its median a skewed amount reaches. Checked on `derived_columns`.
 SKEWED = 3
+# A kurtosis; that of an even spread is 1.8. Checked on the squared column of tests/test_reliance.py.
+FLAT = 2.2
 
 
 def basis(values: Values, n_terms: int) -> Array:
@@ -38,12 +40,17 @@ def _curve(values: Values, n_terms: int) -> list[Array]:
     if len(values.levels) <= 2:
         return [values.codes.astype(float)]
     z = np.clip(special.ndtri(values.ranks), -2.75, 2.75)
+    present = line[values.codes >= 0]
+    # Normal scores would stretch the ends of a bounded, evenly spread variable, where its own scale is the smooth one.
+    is_flat = present.std() > 0 and np.mean((present - present.mean()) ** 4) < FLAT * present.var() ** 2
     if len(values.levels) <= n_terms + 2:
         return [line, z * z, *((values.codes == level).astype(float) for level in range(len(values.levels)))]
     # A cubic spline on the normal scores of the ranks, coarsest terms first.
     # A skewed amount's logarithm is close to those scores, and exact where effects multiply.
     is_skewed = values.levels[0] > 0 and np.isfinite(values.levels[-1]) and high > SKEWED * np.nanmedian(numbers)
-    spline = [z * z, np.log(numbers) if is_skewed else z, z * z * z, *(np.abs(z - knot) ** 3 for knot in (0, -1, 1))]
+    z = (line - present.mean()) / present.std() if is_flat else z
+    second_line = [] if is_flat else [np.log(numbers) if is_skewed else z]
+    spline = [z * z, *second_line, z * z * z, *(np.abs(z - knot) ** 3 for knot in (0, -1, 1))]
     terms = [line, *spline[: n_terms if n_terms > 1 else 0]]
     if values.variable.kind == "date":
         seconds = np.nan_to_num(numbers)

@@ -72,12 +72,26 @@ class Learner:
         self.explained = additive.constant_deviance - self._additive_deviance(NONE) + self.boosted
         singles = [frozenset([v]) for v in range(len(relatives))]
         tests = workers.map(additive.test, singles, label="Testing features")
-        self.real_gains = {v: additive.measure(singles[v]).gain for v, t in enumerate(tests) if t.p_value < alpha}
+        self.real_gains = {
+            v: additive.measure(singles[v]).gain * self._unseen_in_levels(v)
+            for v, t in enumerate(tests)
+            if t.p_value < alpha
+        }
         # Each of these is known to be explained. Among many idle columns, the first is the noisiest.
-        known = [self.overall.gain + self.boosted.sum(), self.second_opinion.explained.value, *self.real_gains.values()]
+        in_levels = sum(gain for v, gain in self.real_gains.items() if v in additive.design.levels)
+        known = [
+            self.overall.gain + max(self.boosted.sum(), in_levels),
+            self.second_opinion.explained.value,
+            *self.real_gains.values(),
+        ]
         self.total = max(1e-9, *map(float, known))
         self.remaining = max(float(additive.constant_deviance.sum()) - self.total, 0.0)
         self.margin = negligible_share(margin, self.total, self.remaining)
+
+    def _unseen_in_levels(self, variable: int) -> float:
+        """The test of many levels sees an effect in all rows but one of each level. This factor restores those."""
+        codes = self.additive.design.levels.get(variable)
+        return 1.0 if codes is None else len(codes) / max(len(codes) - len(np.unique(codes)), len(codes) / 3)
 
     def _additive_deviance(self, without: Variables) -> Array:
         return self.additive.row_deviance(fit.eta for fit in self.additive.fits(without))
@@ -115,10 +129,13 @@ class Learner:
     def share(self, tested: Variables, without: Variables = NONE, learnable: bool = False) -> ShareTest:
         """What is lost without `tested`, once `without` is gone too: the additive model's loss plus the trees'.
 
-        With `learnable`, the upper bound is on what a model could learn from this many rows. A category of many
-        levels needs that: no number of rows that people have could rule out a tiny effect in each level.
+        With `learnable`, the upper bound of an effect that is not confirmed is on what a model could learn from this
+        many rows. A category of many levels needs that: no table could rule out a tiny effect in each level.
         """
         statistic, by_level = self.additive.measure(tested, without), tested.intersection(self.additive.design.levels)
+        p_value = self.additive.test(tested, without).p_value
+        if len(tested) == 1 and p_value < self.alpha:
+            statistic, learnable = statistic.scaled(self._unseen_in_levels(min(tested))), False
         boosted = self._boost_without(without, tested).astype(float) - self._boost_without(without | tested, NONE)
         per_row = self._additive_deviance(without | tested) - self._additive_deviance(without) + boosted
         trees = self.cross_fitted(boosted)
@@ -130,7 +147,6 @@ class Learner:
             low, high = self._bounds_by_rows(gain, per_row, trees)
         else:
             low, high = _bounds_by_chi_square(statistic, trees, learnable)
-        p_value = self.additive.test(tested, without).p_value
         if trees.variance > 0:
             noise = statistic.null_variance + (0 if statistic.empty else 4 * statistic.scale * max(statistic.gain, 0))
             p_value = min(p_value, 2 * replace(trees, value=gain, variance=noise + trees.variance).p_value)

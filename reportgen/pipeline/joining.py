@@ -9,7 +9,17 @@ import numpy as np
 
 from reportgen.decisions.ranking import by_usefulness
 from reportgen.errors import Unavailable
-from reportgen.evidence import Block, Evidence, GroupEvidence, Reliance, Separation, Share, Skill, VariableEvidence
+from reportgen.evidence import (
+    SHUFFLE_MULTIPLE,
+    Block,
+    Evidence,
+    GroupEvidence,
+    Reliance,
+    Separation,
+    Share,
+    Skill,
+    VariableEvidence,
+)
 from reportgen.information import Information
 from reportgen.margin import negligible_share
 from reportgen.problem.problem import Problem
@@ -62,9 +72,9 @@ class Measurements:
         return replace(parts[-1], estimate=estimate, low=low, high=high, confirmed=confirmed)
 
     def _text_share(self, name: str) -> Share:
-        """Shuffling costs about twice what dropping does. The upper bound, which clears a feature, is not halved."""
+        """From the model's reliance. The upper bound, which clears a feature, is left as it is."""
         reliance = self.reliance((name,)).held_out
-        return replace(reliance.times(0.5), high=reliance.high)
+        return replace(reliance.times(1 / SHUFFLE_MULTIPLE), high=reliance.high)
 
     def reliance(self, block: Block) -> Reliance:
         seen = self.training.falls.get(block) if self.training else None

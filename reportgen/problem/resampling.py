@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils import gen_batches
 
 from reportgen.arrays import Array, evenly_spaced
 from reportgen.problem.problem import Rows
@@ -14,7 +15,8 @@ from reportgen.tables.variables import as_numbers, hashable
 # training rows are this much likelier than held-out ones to have the nearer neighbour, beyond what the others show.
 # All are checked on the resampled tables of tests/test_resampling.py.
 RATES_DIFFER, RATE_FACTOR, CLUMPED = 1e-4, 1.25, 0.12
-NEIGHBOURS = 12
+# A few find most made-up rows quickly. Those that crowd around one real row need more.
+NEIGHBOURS = (10, 60)
 # One less the cosine at which a row lies between two others.
 STRAIGHT = 1e-7
 FEWEST_MEASUREMENTS = 3
@@ -85,13 +87,19 @@ def _clumping(points: Array, in_class: Array, is_training: Array, factor: Array)
 def _originals(points: Array, is_measured: Array) -> Array:
     """The rows that neither repeat an earlier one nor lie on the line between two others, as SMOTE's do."""
     kept = np.unique(points, axis=0, return_index=True)[1]
-    while is_measured.sum() >= FEWEST_MEASUREMENTS and NEIGHBOURS < len(kept) <= MOST_SEARCHED:
-        measured = points[kept][:, is_measured]
-        near = NearestNeighbors(n_neighbors=NEIGHBOURS).fit(measured).kneighbors(return_distance=False)
-        ways = measured[near] - measured[:, None]
-        ways /= np.maximum(np.linalg.norm(ways, axis=2, keepdims=True), 1e-300)
-        between = (ways @ ways.transpose(0, 2, 1)).min(axis=(1, 2)) < STRAIGHT - 1
-        if not between.any():
-            break
-        kept = kept[~between]
+    for n_neighbours in NEIGHBOURS:
+        while is_measured.sum() >= FEWEST_MEASUREMENTS and 2 < len(kept) <= MOST_SEARCHED:
+            between = _lies_between_neighbours(points[kept][:, is_measured], min(n_neighbours, len(kept) - 1))
+            if not between.any():
+                break
+            kept = kept[~between]
     return np.isin(np.arange(len(points)), kept)
+
+
+def _lies_between_neighbours(points: Array, n_neighbours: int) -> Array:
+    near, cosines = NearestNeighbors(n_neighbors=n_neighbours).fit(points).kneighbors(return_distance=False), []
+    for some in gen_batches(len(points), MOST_QUERIES):
+        ways = points[near[some]] - points[some, None]
+        ways /= np.maximum(np.linalg.norm(ways, axis=2, keepdims=True), 1e-300)
+        cosines.append((ways @ ways.transpose(0, 2, 1)).min(axis=(1, 2)))
+    return np.concatenate(cosines) < STRAIGHT - 1

@@ -1,7 +1,7 @@
 """What the data says about the target, by reportgen's own reference learner.
 
-The rest of the package uses only the names below. In the comments on thresholds, a name in backticks is the table of
-benchmarks/cases.py on which the value is checked.
+The rest of the package uses only the names below. In the comments on thresholds, a name in backticks is the table in
+benchmarks/ on which the value is checked.
 """
 
 from reportgen.information.interface import Information, Reference

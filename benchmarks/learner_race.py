@@ -62,8 +62,7 @@ def constant_loss(y: np.ndarray) -> float:
 
 
 def whole_learner(problem: Problem) -> float:
-    information = study(problem, Workers())[0]
-    return information.explained_loss / (information.explained_loss + information.remaining_loss)
+    return study(problem, Workers())[0].explained
 
 
 def own_trees(problem: Problem) -> float:

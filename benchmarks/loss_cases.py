@@ -51,6 +51,16 @@ def counts_with_offset(rng: Rng) -> Case:
     )
 
 
+def rates_by_exposure(rng: Rng) -> Case:
+    """The same kind of counts as rates, weighted by exposures that span a thousandfold."""
+    X, signal = table(rng, 3000)
+    exposure = rng.lognormal(0, 1.5, len(X))
+    y = rng.poisson(exposure * np.exp(signal - 1)) / exposure
+    return Case(
+        X, y, own="a b c", shares=tweedie_shares(1), options={"weight": exposure}, final=PoissonRegressor(alpha=0)
+    )
+
+
 def claims(rng: Rng) -> Case:
     """A Poisson number of gamma amounts: Tweedie with a power of 1.5, and zero in four rows of five."""
     X, signal = table(rng, 15_000)
@@ -111,6 +121,7 @@ def log_scale(rng: Rng) -> Case:
 
 LOSS_CASES: list[Callable[[Rng], Case]] = [
     counts_with_offset,
+    rates_by_exposure,
     claims,
     amounts,
     heavy_amounts,

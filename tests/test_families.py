@@ -54,45 +54,45 @@ def test_each_loss_is_the_published_one_and_no_constant_beats_its_own(family, me
 
 
 def fit(family):
-    """Coefficients on the family's own scale, and the loss and the test that go with the second slope."""
+    """The slopes on the family's scale, the part of a constant's loss that the second removes, and the dispersion."""
     target = family.standardised(TARGETS[family], OFFSET)
     glm = fitted(TERMS, Outcome(slice(None), target.y, target.offset, WEIGHT, np.arange(N), target.deviance), None)
     reduced = glm.without(np.array([2]))
-    lost = (reduced.deviance - glm.full.deviance) * target.loss_per_deviance
+    lost = (reduced.deviance - glm.full.deviance) / glm.outcome.deviance(np.full(N, glm.outcome.constant)).sum()
     return target.stretch * glm.full.beta[1:], lost, glm.dispersion(glm.full.pearson, len(TERMS))
 
 
 @pytest.mark.parametrize(
-    ("family", "theirs", "loss_per_deviance"),
+    ("family", "theirs"),
     [
-        (SquaredError(), sm.families.Gaussian(), 1),
-        (LogLoss(), sm.families.Binomial(), 0.5),
-        (Fractional(), sm.families.Binomial(), 0.5),
-        (Tweedie(1), sm.families.Poisson(), 1),
-        (Tweedie(1.5), sm.families.Tweedie(var_power=1.5), 1),
-        (Tweedie(2), sm.families.Gamma(sm.families.links.Log()), 1),
+        (SquaredError(), sm.families.Gaussian()),
+        (LogLoss(), sm.families.Binomial()),
+        (Fractional(), sm.families.Binomial()),
+        (Tweedie(1), sm.families.Poisson()),
+        (Tweedie(1.5), sm.families.Tweedie(var_power=1.5)),
+        (Tweedie(2), sm.families.Gamma(sm.families.links.Log())),
     ],
 )
-def test_the_glm_equals_statsmodels(family, theirs, loss_per_deviance):
-    full, reduced = (
+def test_the_glm_equals_statsmodels(family, theirs):
+    full, reduced, constant = (
         sm.GLM(TARGETS[family], terms.T.astype(float), theirs, offset=OFFSET, freq_weights=WEIGHT).fit()
-        for terms in (TERMS, TERMS[[0, 1, 3]])
+        for terms in (TERMS, TERMS[[0, 1, 3]], TERMS[:1])
     )
     slopes, lost, dispersion = fit(family)
     assert np.abs((slopes - full.params[1:]) / full.bse[1:]).max() < 0.15
-    assert lost == approx((reduced.deviance - full.deviance) * loss_per_deviance, rel=0.005)
+    assert lost == approx((reduced.deviance - full.deviance) / constant.deviance, rel=0.005)
     if family == Tweedie(2):
         assert dispersion == approx(full.scale, rel=0.03)
 
 
-@pytest.mark.parametrize(("family", "level", "multiple"), [(Quantile(0.9), 0.9, 1), (AbsoluteError(), 0.5, 2)])
-def test_the_rounded_quantile_fit_is_close_to_statsmodels_exact_one(family, level, multiple):
+@pytest.mark.parametrize(("family", "level"), [(Quantile(0.9), 0.9), (AbsoluteError(), 0.5)])
+def test_the_rounded_quantile_fit_is_close_to_statsmodels_exact_one(family, level):
     y = (TARGETS[family] - OFFSET) * WEIGHT
-    full, reduced = (sm.QuantReg(y, (terms * WEIGHT).T).fit(level) for terms in (TERMS, TERMS[[0, 1, 3]]))
-    losses = [multiple * N * metrics.mean_pinball_loss(y, one.fittedvalues, alpha=level) for one in (reduced, full)]
+    fits = [sm.QuantReg(y, (terms * WEIGHT).T).fit(level) for terms in (TERMS, TERMS[[0, 1, 3]], TERMS[:1])]
+    full, losses = fits[0], [metrics.mean_pinball_loss(y, one.fittedvalues, alpha=level) for one in fits]
     slopes, lost, _ = fit(family)
     assert np.abs((slopes - full.params[1:]) / full.bse[1:]).max() < 1
-    assert lost == approx(losses[0] - losses[1], rel=0.08)
+    assert lost == approx((losses[1] - losses[0]) / losses[2], rel=0.08)
 
 
 @pytest.mark.parametrize("family", [SquaredError(), Tweedie(1), Tweedie(1.5), Tweedie(2), Quantile(0.9)])

@@ -175,8 +175,8 @@ def test_a_column_that_only_mends_the_fit_is_not_confirmed():
 
 
 def test_an_effect_that_only_the_trees_see_is_never_dismissed(monkeypatch):
-    monkeypatch.setattr("reportgen.information.stage.with_products", lambda model, *_: model)
-    monkeypatch.setattr("reportgen.information.stage.with_crossings", lambda model, *_: model)
+    monkeypatch.setattr("reportgen.information.interactions.with_products", lambda model, *_: model)
+    monkeypatch.setattr("reportgen.information.interactions.with_crossings", lambda model, *_: model)
     monkeypatch.setattr("reportgen.information.learner.TREES_GAIN", np.inf)
     X, y = regression(5000, "a b switch idle")
     found = features(diagnose(Ridge(), X, y + np.sign(X.switch) * X.a))

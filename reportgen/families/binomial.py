@@ -33,7 +33,7 @@ class Binomial(Family, Deviance):
         return float(self.link.forward(mean))
 
     def standardised(self, y: Array, offset: Array) -> Standardised:
-        return Standardised(self, y.astype(float), offset, 0.5)
+        return Standardised(self, y.astype(float), offset)
 
     def without_offset(self, y: Array, weight: Array, offset: Array) -> None:
         return None

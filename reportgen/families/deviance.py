@@ -71,7 +71,6 @@ class Standardised:
     deviance: Deviance
     y: Array
     offset: Array
-    loss_per_deviance: float
     # The family's own η is location + stretch × this one's.
     location: float = 0.0
     stretch: float = 1.0

@@ -39,7 +39,7 @@ class SquaredError(Family, Deviance):
     def standardised(self, y: Array, offset: Array) -> Standardised:
         rest = y - offset
         mean, spread = float(rest.mean()), float(rest.std()) or 1
-        return Standardised(self, (y - mean) / spread, offset / spread, float(rest.var()), mean, spread)
+        return Standardised(self, (y - mean) / spread, offset / spread, mean, spread)
 
     def plain_scores(self, y: Array, predicted: Array, constant: Array, weight: Array) -> dict[str, float]:
         return plain_scores.typical_error(y, predicted, weight)
@@ -89,7 +89,7 @@ class Tweedie(Family, Deviance):
 
     def standardised(self, y: Array, offset: Array) -> Standardised:
         mean = float(y.mean()) or 1.0
-        return Standardised(self, y / mean, offset - offset.mean(), mean ** (2 - self.power), np.log(mean))
+        return Standardised(self, y / mean, offset - offset.mean(), np.log(mean))
 
     def occurred(self, y: Array) -> Array | None:
         return y > 0 if y.min() == 0 else None

@@ -42,13 +42,13 @@ class Robust(Family):
         return RoundedPinball(level, width, np.full(len(y), width), np.ones(len(y))).intercept(y, weight, offset)
 
     def standardised(self, y: Array, offset: Array) -> Standardised:
-        level, width, multiple = self.pinball
+        level, width, _ = self.pinball
         centre = float(np.quantile(y - offset, level))
         residual = y - offset - centre
         spread = float(np.median(np.abs(residual[residual != 0]))) if residual.any() else 1.0
         ones = np.ones(len(y))
         rounded = RoundedPinball(level, width / spread, ones, ones).resized(residual / spread, ones)
-        return Standardised(rounded, (y - centre) / spread, offset / spread, multiple * spread / 2, centre, spread)
+        return Standardised(rounded, (y - centre) / spread, offset / spread, centre, spread)
 
     def from_means(self, y: Array, means: Array, weight: Array) -> Array:
         return means + self.intercept(y, weight, means)

@@ -61,6 +61,12 @@ class Additive:
         self._fits: dict[Variables, list[Fit]] = {}
         self._tests: dict[tuple[Variables, Variables, bool], Statistic] = {}
 
+    def extended(self, blocks: list[Block]) -> "Additive":
+        adjusted = self.design.adjusted.union(*(block.owners for block in blocks))
+        return Additive(
+            replace(self.design, adjusted=adjusted, products=self.design.products + blocks), self.outcomes, self
+        )
+
     def positions(self, variables: Iterable[int]) -> Array:
         return np.array(sorted(set().union(*(self._positions.get(v, ()) for v in variables))), dtype=np.intp)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from reportgen.arrays import Array
 from reportgen.evidence import SHUFFLE_MULTIPLE, Doubt
 from reportgen.information.learner import Learner, ShareTest
-from reportgen.uncertainty import Estimate
 
 # The R² from which a variable can mop up the others' misfit, and from which it can mop up more than shows; and how many
 # times what the trees find the misfit is taken to be. All are checked on benchmarks/real_cases.py.
@@ -40,7 +39,7 @@ class Agreement:
         if own.p_value >= self.learner.alpha or own.low >= self.misfit(variable) or own.harmed_class is not None:
             return own, None
         if own.high > margin:
-            trees = self._without(variable)
+            trees = self.learner.share_by_trees([variable])
             if trees.value - AGREEMENT * trees.variance**0.5 > margin:
                 return own, None
             own = replace(own, estimate=min(own.estimate, max(trees.value, 0)))
@@ -51,13 +50,9 @@ class Agreement:
         learner = self.learner
         if learner.second_opinion.reliance(variable).low <= SHUFFLE_MULTIPLE * learner.margin * learner.total:
             return own, None
-        trees = self._without(variable)
+        trees = self.learner.share_by_trees([variable])
         estimate = min(max(trees.value, own.estimate), 1)
         high = min(max(trees.high, own.high), 1)
         if trees.p_value < learner.alpha and trees.low > learner.margin:
             return replace(own, estimate=estimate, low=min(trees.low, estimate), high=high, p_value=trees.p_value), None
         return replace(own, high=high), "trees_disagree" if own.high < learner.margin else None
-
-    def _without(self, variable: int) -> Estimate:
-        """As a share."""
-        return self.learner.cross_fitted(self.learner.second_opinion.lost_without(variable) / self.learner.total)

@@ -32,6 +32,8 @@ BLOCK_ROWS = 4096
 # A residual counts as at least this part of a typical one. Both are checked on `upper_quantile` and `outliers`.
 SMALL_RESIDUAL = 0.2
 SIZING_ROUNDS = 2
+# Twice the log likelihood ratio for each row. Checked on `rates_by_exposure`, against `weighted` and `heavy_weights`.
+CLEARLY_PRECISIONS = 0.1
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,18 @@ class Glm:
         return max(pearson / max(n_rows - n_terms, n_rows / 4), LEAST_DISPERSION)
 
     @cached_property
+    def _weights_sample_rows(self) -> bool:
+        """Whether weights say how many rows each stands for. The alternative is that they say how precise it is.
+
+        The squared score over the curvature then does not grow with the weight. A normal likelihood decides.
+        """
+        weight, (score, curvature) = self.outcome.weight, self.full_residuals
+        if self.outcome.loss.dispersion_is_one or not np.ptp(weight):
+            return bool(np.ptp(weight))
+        squares = score**2 / curvature + 1e-300
+        return bool(np.log(np.mean(squares / weight) / squares.mean()) + np.log(weight).mean() < CLEARLY_PRECISIONS)
+
+    @cached_property
     def _leverage_corrections(self) -> tuple[float, Array]:
         """Fitting draws residuals towards zero. These factors undo that, for a row and for each unit's total."""
         weight = self.full.curvature.weight
@@ -205,7 +219,10 @@ class Glm:
         scores, n_units = self._unit_scores(projected, residual, variance, whiten)
         observed = whiten @ _gram(scores) @ whiten.T
         dispersion = self.dispersion(fit.pearson, len(fit.active))
-        implied = _gram(projected, variance * outcome.weight) if np.ptp(outcome.weight) else information
+        noise_weight = outcome.weight if self._weights_sample_rows else None
+        if noise_weight is None and np.ptp(outcome.weight):
+            dispersion = self.dispersion(float(residual @ residual.astype(float) / variance.mean()), len(fit.active))
+        implied = information if noise_weight is None else _gram(projected, variance * noise_weight)
         implied = dispersion * whiten @ implied @ whiten.T
         mean, implied_mean = float(np.trace(observed)), float(np.trace(implied))
         if implied_mean <= 0:
@@ -214,7 +231,7 @@ class Glm:
         own = np.square(whiten.astype(np.float32) @ scores[:, :MOST_UNITS_CORRECTED]).sum(axis=0, dtype=float)
         mean = max(mean, implied_mean)
         spread = max(float(np.sum(observed**2) - own @ own), float(np.sum(implied**2)) * (mean / implied_mean) ** 2)
-        unit = dispersion * float(np.average(outcome.weight, weights=variance))
+        unit = dispersion * (1 if noise_weight is None else float(np.average(noise_weight, weights=variance)))
         return Statistic(value, mean, 2 * spread, unit, implied_mean / unit, n_units)
 
 

@@ -4,41 +4,53 @@ a term enters if its score test is significant at ENTRY_LEVEL, shared among all 
 Trees find an interaction only through a main effect or by luck. These searches try every one.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, combinations, product
+from collections.abc import Collection, Iterator
+from itertools import chain, combinations
 
 import numpy as np
 from scipy import special
 
-from reportgen.arrays import Array, renumbered
+from reportgen.arrays import Array
 from reportgen.information.additive import NONE, Additive, Block, Design, Variables
 from reportgen.information.bases import orthonormal
 from reportgen.information.contrasts import contrasts
-from reportgen.information.glm import Fit, Glm
+from reportgen.information.crossings import with_crossings
+from reportgen.information.glm import Fit
 from reportgen.information.selection import ENTRY_LEVEL
-from reportgen.information.significance import Statistic, level_test
+from reportgen.information.significance import Statistic
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Rows
-from reportgen.sampling import fold_numbers, other_folds_sums, stream
 from reportgen.tables.variables import Values
 
 MOST_PRODUCTS = 80
 MOST_FACTORS = 600
 MOST_FACTORS_FOR_TRIPLES = 40
-MOST_CROSSED = 40
-MOST_CROSSINGS = 12
 MOST_CONTRASTS = 8
 MOST_RIVAL_FACTORS, MOST_RIVAL_TERMS = 20, 3
-FOLDS = 10
-# Checked on `hidden_interactions`, `crossed_categories` and `slopes_by_level`.
+# Checked on `hidden_interactions`.
 ROWS_PER_PRODUCT = 25
-ROWS_PER_CELL = 20
 # Products of a variable's relatives are kept as its rivals if they do this much of its work.
 # Checked on `derived_columns`.
 RIVAL_PART = 0.5
 # The effects that may multiply: so many, each significant by itself at this level. Checked on `multiplying`.
 MOST_MULTIPLYING, MULTIPLYING_LEVEL = 8, 0.05
+
+
+def with_interactions(
+    model: Additive,
+    values: list[Values],
+    rows: Rows,
+    effective_rows: float,
+    relatives: list[list[int]],
+    alpha: float,
+    seed: int,
+    workers: Workers,
+) -> tuple[Additive, float]:
+    """The model with every kind of term, and the deviance removed by those that only approximate an interaction."""
+    plain = with_contrasts(model, values, relatives, workers)
+    model = with_multiplying_effects(with_products(plain, values, effective_rows), plain, effective_rows)
+    model = with_crossings(model, values, rows, seed)
+    return with_rivals(model, values, relatives, alpha, workers), max(plain.deviance() - model.deviance(), 0)
 
 
 def with_contrasts(model: Additive, values: list[Values], relatives: list[list[int]], workers: Workers) -> Additive:
@@ -51,7 +63,7 @@ def with_contrasts(model: Additive, values: list[Values], relatives: list[list[i
         if not found:
             break
         best, *candidates = (block for _, block in sorted(found, key=lambda pair: -pair[0].gain))
-        model = _extended(model, [best])
+        model = model.extended([best])
     return model
 
 
@@ -62,7 +74,7 @@ def with_products(model: Additive, values: list[Values], effective_rows: float) 
         found = _products(model, values, range(len(values)), NONE, room)
         if not found:
             break
-        model, room = _extended(model, found), room - len(found)
+        model, room = model.extended(found), room - len(found)
     return model
 
 
@@ -81,7 +93,7 @@ def with_multiplying_effects(model: Additive, main_effects: Additive, effective_
     curves = {v: main_effects.effect(v, ()) @ design.bases[v] for v in strongest[:MOST_MULTIPLYING]}
     pairs = list(combinations(curves, 2))[: int(effective_rows / ROWS_PER_PRODUCT)]
     terms = {pair: orthonormal([(curves[pair[0]] * curves[pair[1]]).astype(float)], model.n_rows, 0) for pair in pairs}
-    return _extended(model, [Block(frozenset(pair), term) for pair, term in terms.items()]) if terms else model
+    return model.extended([Block(frozenset(pair), term) for pair, term in terms.items()]) if terms else model
 
 
 def with_rivals(
@@ -99,7 +111,7 @@ def with_rivals(
         return found if model.outside_test(terms, model.fits(gone)).gain > RIVAL_PART * own.gain else []
 
     found = {block.terms.tobytes(): block for some in workers.map(rivals, range(len(values))) for block in some}
-    return _extended(model, list(found.values())) if found else model
+    return model.extended(list(found.values())) if found else model
 
 
 def _products(
@@ -153,90 +165,3 @@ def _scan(
             z = np.abs(score) / np.sqrt((squares[part] * (spread * lead * lead)) @ squares[part].T + 1e-12)
             for i, j in zip(*np.nonzero(np.triu(z, 1) > threshold), strict=True):
                 yield (*first, int(i + part.start), int(j + part.start)), float(z[i, j])
-
-
-def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int) -> Additive:
-    """For a pair whose cells, or slopes by level, differ in no simple pattern: what each cell's other rows show."""
-    usable = [v for v, one in enumerate(values) if one.variable.kind != "text" and len(one.levels) > 2]
-    categories = [v for v in usable if not values[v].ordered and len(values[v].levels) <= len(rows) / 3][:MOST_CROSSED]
-    usable = [v for v in usable if values[v].ordered or len(values[v].levels) <= len(rows) / ROWS_PER_CELL]
-    if len(usable) > MOST_CROSSED:
-        usable = [v for v in usable if not values[v].ordered][:MOST_CROSSED]
-    n_bins = int(np.clip(np.sqrt(len(rows) / ROWS_PER_CELL), 3, 16))
-    bins = {v: values[v].bins(n_bins if values[v].ordered else 60) for v in usable}
-    lines = [v for v, one in enumerate(values) if len(model.design.bases[v]) and (one.ordered or len(one.levels) == 2)]
-    slopes = list(product(categories, lines[:MOST_CROSSED]))
-    level = ENTRY_LEVEL / max((len(usable) ** 2 / 2 + len(slopes)) * len(model.glms), 1)
-    found = [one for glm in model.glms for one in _cell_crossings(glm, bins, level)]
-    found += [one for glm in model.glms for one in _slope_crossings(glm, model.design, values, slopes, level)]
-    if not found:
-        return model
-    folds = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "crossings"))
-    strongest = sorted(found, key=lambda one: -one.test.gain)[:MOST_CROSSINGS]
-    return _extended(model, [crossing.block(folds) for crossing in strongest])
-
-
-@dataclass(frozen=True)
-class _Crossing:
-    """A random effect for each cell, which multiplies `factor`."""
-
-    pair: tuple[int, int]
-    cells: Array
-    factor: Array | float
-    asked: Array | slice  # the rows that `residual` and `variance` belong to
-    residual: Array
-    variance: Array
-    test: Statistic
-
-    def block(self, folds: Array) -> Block:
-        """The effect's best linear predictor, from the other folds."""
-        totals = np.zeros((2, len(self.cells)))
-        totals[:, self.asked] = self.residual, self.variance
-        sums, sizes = (other_folds_sums(self.cells, amounts, folds) for amounts in totals)
-        shrunk = sums / (sizes + self.test.null_mean / self.test.gain * sizes[self.asked].mean() + 1e-12)
-        return Block(frozenset(self.pair), orthonormal([shrunk * self.factor], len(shrunk), 0))
-
-
-def _is_promising(cells: Array, residual: Array) -> bool:
-    """A quick look, as if rows were independent, spares most pairs the full test."""
-    sums, spread = np.bincount(cells, residual), np.bincount(cells, residual**2)
-    return bool(sums @ sums - spread.sum() >= 2 * np.sqrt(spread @ spread))
-
-
-def _less_means(residual: Array, variance: Array, margins: Sequence[Array]) -> Array:
-    """What either variable explains alone is no interaction."""
-    for margin in margins:
-        means = np.bincount(margin, residual) / np.maximum(np.bincount(margin, variance), 1e-12)
-        residual = residual - variance * means[margin]
-    return residual
-
-
-def _cell_crossings(glm: Glm, bins: dict[int, Array], level: float) -> Iterator[_Crossing]:
-    asked, units, (residual, variance) = glm.outcome.rows, renumbered(glm.outcome.units), glm.full_residuals
-    for first, second in combinations(bins, 2):
-        cells = bins[first] * (bins[second].max() + 1) + bins[second]
-        if _is_promising(cells[asked], residual):
-            joint = _less_means(residual, variance, (bins[first][asked], bins[second][asked]))
-            if (test := level_test(cells[asked], joint, variance, units)).p_value < level:
-                yield _Crossing((first, second), cells, 1.0, asked, joint, variance, test)
-
-
-def _slope_crossings(
-    glm: Glm, design: Design, values: list[Values], pairs: list[tuple[int, int]], level: float
-) -> Iterator[_Crossing]:
-    asked, units, (residual, variance) = glm.outcome.rows, renumbered(glm.outcome.units), glm.full_residuals
-    for category, number in pairs:
-        cells, line = values[category].codes + 1, design.bases[number][0]
-        line = line - (np.bincount(cells, line) / np.maximum(np.bincount(cells), 1))[cells]
-        scores, information = residual * line[asked], variance * line[asked] ** 2
-        if information.sum() > 1e-6 * variance.sum() and _is_promising(cells[asked], scores):
-            test = level_test(cells[asked], scores, information, units)
-            if test.p_value < level:
-                yield _Crossing((category, number), cells, line, asked, scores, information, test)
-
-
-def _extended(model: Additive, blocks: list[Block]) -> Additive:
-    adjusted = model.design.adjusted.union(*(block.owners for block in blocks))
-    return Additive(
-        replace(model.design, adjusted=adjusted, products=model.design.products + blocks), model.outcomes, model
-    )

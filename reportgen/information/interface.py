@@ -11,13 +11,12 @@ from reportgen.report.results import Shape
 
 @dataclass(frozen=True)
 class Information:
-    """Shares are fractions of `explained_loss`."""
+    """Shares are fractions of `explained`."""
 
     variables: Mapping[str, VariableInformation]
     groups: tuple[GroupInformation, ...]
     has_skill: bool
-    explained_loss: float  # for each row, in the family's loss
-    remaining_loss: float
+    explained: float  # as a fraction of a constant's loss
     alpha: float  # a p-value under this is confirmed
     divergences: tuple[Divergence, ...]
     correlation: Array  # between the variables, in their order

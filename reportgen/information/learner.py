@@ -1,6 +1,6 @@
 """The reference learner: an additive model with trees on its residuals, and what it loses without some variables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -156,6 +156,9 @@ class Learner:
         by_class = self._several_classes and len(tested) == 1
         harmed = harmed_class(per_row, self.explained, self.rows.y, self._nominal_margin) if by_class else None
         return ShareTest(estimate, float(low), float(high), p_value, statistic, harmed)
+
+    def share_by_trees(self, tested: Collection[int]) -> Estimate:
+        return self.cross_fitted(self.second_opinion.lost_without(tested) / self.total)
 
     def _bounds_by_rows(self, gain: float, per_row: Array, trees: Estimate) -> tuple[float, float]:
         """The delta method for a ratio of two sums over the same rows."""

@@ -1,5 +1,6 @@
 """Trees grown from scratch: a second learner, whose blind spots are not the additive model's."""
 
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +40,6 @@ class SecondOpinion:
     def reliance(self, variable: int) -> Estimate:
         return total_of(self.booster.shuffled_loss(self.trees, variable), self.units)
 
-    def lost_without(self, variable: int) -> Array:
-        """For each row, when the trees are grown again without it (leave one covariate out; Lei and others 2018)."""
-        return self.trees.gain - self._grown(self.booster.readable - {variable}).gain
+    def lost_without(self, variables: Collection[int]) -> Array:
+        """For each row, when the trees are grown again without them (leave one covariate out; Lei and others 2018)."""
+        return self.trees.gain - self._grown(self.booster.readable.difference(variables)).gain

@@ -14,13 +14,7 @@ from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
 from reportgen.information.grouping import correlations, declared_groups, find_groups
 from reportgen.information.identifiers import find_identifiers, private_variables
-from reportgen.information.interactions import (
-    with_contrasts,
-    with_crossings,
-    with_multiplying_effects,
-    with_products,
-    with_rivals,
-)
+from reportgen.information.interactions import with_interactions
 from reportgen.information.interface import Information, Reference
 from reportgen.information.leaks import find_leaks
 from reportgen.information.learner import Learner
@@ -64,13 +58,10 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
         associations, model = first_model(rows)
     # Half of the error rate for own effects, half for stand-ins.
     alpha = FAMILY_WISE / (2 * len(values))
-    main_effects = with_contrasts(
-        with_finer_terms(model, values, size, workers), values, associations.relatives, workers
+    model = with_finer_terms(model, values, size, workers)
+    model, interactions = with_interactions(
+        model, values, rows, size, associations.relatives, alpha, settings.seed, workers
     )
-    model = with_multiplying_effects(with_products(main_effects, values, size), main_effects, size)
-    model = with_crossings(model, values, rows, settings.seed)
-    interactions = max(main_effects.deviance() - model.deviance(), 0)
-    model = with_rivals(model, values, associations.relatives, alpha, workers)
 
     leaks = find_leaks(values, rows, family, settings.seed)
     key = [i for i, v in enumerate(values) if v.name == units.column and i in model.design.levels]
@@ -127,8 +118,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
             for group, test in zip(groups, worth, strict=True)
         ),
         has_skill=reference.has_skill,
-        explained_loss=learner.total * (target.loss_per_deviance / len(rows)),
-        remaining_loss=learner.remaining * (target.loss_per_deviance / len(rows)),
+        explained=learner.total / (learner.total + learner.remaining),
         alpha=alpha,
         divergences=find_divergences(values, correlation, private, _order(problem, sample), problem.time),
         correlation=correlation,
@@ -147,7 +137,7 @@ def _sample(problem: Problem) -> tuple[Array, Rows]:
     real = np.flatnonzero(problem.real_weight)
     chosen, weight = balanced_sample(problem.rows.strata[real], most, stream(problem.settings.seed, "reference rows"))
     sample = real[chosen]
-    rows, weight = problem.rows.take(sample), weight * problem.real_weight[sample]
+    rows = problem.rows.take(sample)
     return sample, replace(rows, weight=rows.weight * weight / np.mean(rows.weight * weight))
 
 

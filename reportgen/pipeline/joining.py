@@ -49,8 +49,8 @@ class Measurements:
 
     @cached_property
     def explained(self) -> float:
-        """The loss that the features take away, by the better of the model and the reference learner."""
-        return max(self.held_out.gain.value, self.information.explained_loss, 1e-9 * self.held_out.constant_loss)
+        """The held-out loss that the features take away, by the better of the model and the reference learner."""
+        return max(self.held_out.gain.value, max(self.information.explained, 1e-9) * self.held_out.constant_loss)
 
     @cached_property
     def texts(self) -> frozenset[str]:
@@ -63,7 +63,7 @@ class Measurements:
         """A share of what the learner explains, as one of everything: the learner cannot read free text."""
         if not self.texts:
             return share
-        readable = min(self.information.explained_loss / self.explained, 1.0)
+        readable = self.information.explained * self.held_out.constant_loss / self.explained
         parts = [self._text_share(name) for name in members if name in self.texts]
         if not parts or len(parts) < len(members):
             parts.append(share.times(readable) if readable > LEAST_READABLE else replace(share.times(readable), high=1))
@@ -90,7 +90,7 @@ def join(measured: Measurements) -> Evidence:
         own, stand_in = (measured.rescaled(share, (name,)) for share in (one.own, one.stand_in))
         rescaled = replace(one, own=own, stand_in=stand_in)
         variables[name] = VariableEvidence(**vars(rescaled), reliance=measured.reliance((name,)))
-    remaining = min(measured.held_out.scores[measured.loss], information.remaining_loss)
+    remaining = measured.held_out.constant_loss - measured.explained
     negligible = negligible_share(margin, measured.explained, remaining)
     ranking = by_usefulness(variables, negligible)
     return Evidence(
@@ -124,12 +124,11 @@ def _groups(
 def _skill(measured: Measurements) -> Skill:
     held_out, training, whole = measured.held_out, measured.training, measured.diagnostics.whole
     constant, ranking = held_out.constant_loss, held_out.ranking_gain
-    explained = measured.information.explained_loss
     return Skill(
         held_out=held_out.gain.interval(constant),
         training=training.gain.interval(training.constant_loss) if training else None,
         refit=None if isinstance(whole, Unavailable) else 1 - whole.scores[measured.loss] / constant,
-        reference=explained / max(explained + measured.information.remaining_loss, 1e-300),
+        reference=measured.information.explained,
         tempered=1 - held_out.tempered_loss / constant,
         orders_rows=bool(ranking.value > RANKING_STANDARD_ERRORS * ranking.variance**0.5),
         order_suffices=bool(measured.problem.class_names),

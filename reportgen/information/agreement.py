@@ -35,8 +35,9 @@ class Agreement:
 
         Such a column has to gain more than the misfit, or else the trees too must lose over the margin without it.
         """
-        margin = self.learner.margin
-        if own.p_value >= self.learner.alpha or own.low >= self.misfit(variable) or own.harmed_class is not None:
+        margin, misfit = self.learner.margin, self.misfit(variable)
+        at_least = max(own.estimate - AGREEMENT * own.statistic.variance**0.5 / self.learner.total, own.low)
+        if own.p_value >= self.learner.alpha or at_least >= misfit or own.harmed_class is not None:
             return own, None
         if own.high > margin:
             trees = self.learner.share_by_trees([variable])

@@ -123,7 +123,10 @@ class Learner:
             return self.boosted
         key = (without & self.additive.design.adjusted, columns)
         if key not in self._gains:
-            self._gains[key] = self._boosted(without, columns).gain.astype(np.float32)
+            gain = self._boosted(without, columns).gain
+            # Where the full model needs no trees, a smaller one keeps them only on the same terms.
+            is_kept = self.used or total_of(gain, self.rows.units).z >= TREES_GAIN
+            self._gains[key] = (gain if is_kept else 0 * gain).astype(np.float32)
         return self._gains[key]
 
     def share(self, tested: Variables, without: Variables = NONE, learnable: bool = False) -> ShareTest:
@@ -133,7 +136,7 @@ class Learner:
         many rows. A category of many levels needs that: no table could rule out a tiny effect in each level.
         """
         statistic, by_level = self.additive.measure(tested, without), tested.intersection(self.additive.design.levels)
-        p_value = self.additive.test(tested, without).p_value
+        p_value = self.additive.p_value(tested, without)
         if len(tested) == 1 and p_value < self.alpha:
             statistic, learnable = statistic.scaled(self._unseen_in_levels(min(tested))), False
         boosted = self._boost_without(without, tested).astype(float) - self._boost_without(without | tested, NONE)
@@ -148,8 +151,7 @@ class Learner:
         else:
             low, high = _bounds_by_chi_square(statistic, trees, learnable)
         if trees.variance > 0:
-            noise = statistic.null_variance + (0 if statistic.empty else 4 * statistic.scale * max(statistic.gain, 0))
-            p_value = min(p_value, 2 * replace(trees, value=gain, variance=noise + trees.variance).p_value)
+            p_value = min(p_value, 2 * replace(trees, value=gain, variance=statistic.variance + trees.variance).p_value)
         estimate = float(np.clip(gain / self.total, 0, 1))
         low, high = np.clip(low / self.total, 0, estimate), np.clip(high / self.total, estimate, 1)
         # Many variables' chance gains, which are in sample here, would add up to a harm.

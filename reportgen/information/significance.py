@@ -59,6 +59,11 @@ class Statistic:
         return self.value - self.null_mean
 
     @property
+    def variance(self) -> float:
+        """Of the gain, if it is as large as it looks."""
+        return self.null_variance + (0 if self.empty else 4 * self.scale * max(self.gain, 0))
+
+    @property
     def p_value(self) -> float:
         if self.empty:
             return 1.0

@@ -277,6 +277,20 @@ def durations(rng: Rng) -> Case:
     return Case(X, noisy(rng, X.a + 1.2 * (hours > 5) + 0.3 * fee), own=f"a {causes}", needed=causes)
 
 
+def unknown_dates(rng: Rng) -> Case:
+    """Five dates in a row, two of them 0 where unknown. Only the gap between those two counts."""
+    gaps = rng.gamma(3, 1.5, (5000, 5)).round() + rng.integers(18_000, 20_000, (5000, 1)) * np.eye(5)[0]
+    X = normal(rng, 5000, "a idle").join(pd.DataFrame(gaps.cumsum(axis=1)).add_prefix("d"))
+    X = X.assign(d1=X.d1.mask(rng.random(5000) < 0.02, 0), d2=X.d2.mask(rng.random(5000) < 0.1, 0))
+    return Case(X, noisy(rng, X.a + 0.4 * gaps[:, 2]), shared="a d1 d2", either="d0 d3 d4", needed="d1 d2")
+
+
+def chain_of_dates(rng: Rng) -> Case:
+    gaps = rng.gamma(3, 1.5, (5000, 6)) + rng.uniform(0, 2000, (5000, 1)) * np.eye(6)[0]
+    X = normal(rng, 5000, "a idle").join(pd.DataFrame(gaps.cumsum(axis=1)).add_prefix("d"))
+    return Case(X, noisy(rng, X.a + 0.4 * gaps[:, 3]), own="a d2 d3", bystanders="d0 d1 d4 d5")
+
+
 def matching_codes(rng: Rng) -> Case:
     """Whether two numbered branches are the same, and whether a card's town is the usual one for its district."""
     home, district = rng.integers(0, 300, (2, 6000))
@@ -291,7 +305,9 @@ def matching_codes(rng: Rng) -> Case:
 
 def slopes_by_level(rng: Rng) -> Case:
     clinic = rng.integers(0, 200, 5000)
-    X = normal(rng, 5000, "a dose idle").assign(clinic=words("c", clinic), ward=words("w", rng.integers(0, 200, 5000)))
+    X = normal(rng, 5000, "a dose idle").assign(
+        clinic=clinic if rng.random() < 0.5 else words("c", clinic), ward=words("w", rng.integers(0, 200, 5000))
+    )
     return Case(X, noisy(rng, 1.5 * X.a + 0.4 * rng.normal(size=200)[clinic] * X.dose), own="a dose clinic")
 
 
@@ -339,6 +355,8 @@ CASES: list[Callable[[Rng], Case]] = [
     skewed_effects,
     multiplying,
     durations,
+    unknown_dates,
+    chain_of_dates,
     matching_codes,
     slopes_by_level,
     rare_class,

@@ -37,7 +37,11 @@ def test_made_up_rows_are_found_and_tell_nothing(sampler):
 
 @pytest.mark.parametrize(
     ("sampler", "table"),
-    [(RandomOverSampler(shrinkage=0.2, random_state=0), X), (SMOTE(random_state=0), (20 * X).astype(int))],
+    [
+        (RandomOverSampler(shrinkage=0.2, random_state=0), X),
+        (SMOTE(random_state=0), (30 * X).astype(int)),
+        (SMOTE(sampling_strategy=0.3, random_state=0), (X.iloc[:, :5] > 0.5).astype(float).assign(a=X.a)),
+    ],
 )
 def test_where_they_cannot_be_told_apart_only_held_out_rows_count(sampler, table):
     report, _ = report_after(sampler, table)

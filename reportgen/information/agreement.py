@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from reportgen.arrays import Array
 from reportgen.evidence import SHUFFLE_MULTIPLE, Doubt
 from reportgen.information.learner import Learner, ShareTest
+from reportgen.uncertainty import total_of
 
 # The R² from which a variable can mop up the others' misfit, and from which it can mop up more than shows; and how many
 # times what the trees find the misfit is taken to be. All are checked on benchmarks/real_cases.py.
 PREDICTABLE, WELL_PREDICTED, MISFIT_MULTIPLE = 0.1, 0.5, 2
+# No misfit is taken to reach this share, which spares the strongest variables a refit of the trees.
+BEYOND_MISFIT = 0.2
 # One-sided, at 5%.
 AGREEMENT = 1.645
 
@@ -19,39 +22,37 @@ class Agreement:
     predictability: Array  # each variable's R² from the others
     interactions: float  # the deviance that the additive model's interaction terms remove
 
-    def misfit(self, variable: int) -> float:
-        """The share of the other variables' effects that the additive model may be missing, and this one mending.
-
-        The trees find some of it. Up to a margin more may go unseen: as much as the interaction terms found, since they
-        only approximate, and all of it beside a variable that the others predict well.
-        """
-        learner, found, r2 = self.learner, self.learner.second_opinion.misfit, self.predictability[variable]
-        seen = MISFIT_MULTIPLE * found.gain / learner.total if found.p_value < learner.alpha else 0.0
-        unseen = learner.margin if r2 >= WELL_PREDICTED else min(self.interactions / learner.total, learner.margin)
-        return seen + unseen if r2 >= PREDICTABLE else 0.0
-
     def to_confirm(self, variable: int, own: ShareTest) -> tuple[ShareTest, Doubt | None]:
         """A likelihood ratio trusts its model, so a column that goes with the causes can pass it by mending the fit.
 
-        Such a column has to gain more than the misfit, or else the trees too must lose over the margin without it.
+        Such a column has to gain more than the misfit that it could be mending, or else both learners must lose more
+        than the margin without it.
         """
-        margin, misfit = self.learner.margin, self.misfit(variable)
-        at_least = max(own.estimate - AGREEMENT * own.statistic.variance**0.5 / self.learner.total, own.low)
-        if own.p_value >= self.learner.alpha or at_least >= misfit or own.harmed_class is not None:
+        learner, r2, gone = self.learner, self.predictability[variable], frozenset([variable])
+        if own.p_value >= learner.alpha or r2 < PREDICTABLE or own.harmed_class is not None:
             return own, None
-        if own.high > margin:
-            trees = self.learner.share_by_trees([variable])
-            if trees.value - AGREEMENT * trees.variance**0.5 > margin:
+        at_least = max(own.estimate - AGREEMENT * own.statistic.variance**0.5 / learner.total, own.low)
+        if at_least >= BEYOND_MISFIT:
+            return own, None
+        # Misfit that no learner shows: as much again as the interaction terms found, since they only approximate.
+        unseen = learner.margin if r2 >= WELL_PREDICTED else min(self.interactions / learner.total, learner.margin)
+        if at_least >= unseen or own.high > learner.margin:
+            reduced = learner.second_opinion.without(gone)
+            found, trees = learner.second_opinion.misfit(reduced, gone), learner.lost_by_trees(reduced)
+            seen = MISFIT_MULTIPLE * found.gain / learner.total if found.p_value < learner.alpha else 0.0
+            by_both = min(at_least, trees.value - AGREEMENT * trees.variance**0.5)
+            if at_least >= unseen + seen or by_both > learner.margin:
                 return own, None
             own = replace(own, estimate=min(own.estimate, max(trees.value, 0)))
         return replace(own, low=0.0, p_value=1.0), "may_be_misfit"
 
     def to_rule_out(self, variable: int, own: ShareTest) -> tuple[ShareTest, Doubt | None]:
         """For a variable in which the additive model finds nothing: the trees' finding, if they lean on it."""
-        learner = self.learner
-        if learner.second_opinion.reliance(variable).low <= SHUFFLE_MULTIPLE * learner.margin * learner.total:
+        learner, second = self.learner, self.learner.second_opinion
+        reliance = total_of(learner.booster.shuffled_loss(second.trees, variable) / learner.total, learner.rows.units)
+        if reliance.low <= SHUFFLE_MULTIPLE * learner.margin:
             return own, None
-        trees = self.learner.share_by_trees([variable])
+        trees = learner.lost_by_trees(second.without(frozenset([variable])))
         estimate = min(max(trees.value, own.estimate), 1)
         high = min(max(trees.high, own.high), 1)
         if trees.p_value < learner.alpha and trees.low > learner.margin:

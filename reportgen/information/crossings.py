@@ -18,6 +18,7 @@ from reportgen.tables.variables import Values
 
 MOST_CROSSED = 40
 MOST_CROSSINGS = 12
+MOST_BINS = 16
 FOLDS = 10
 # Checked on `crossed_categories` and `slopes_by_level`.
 ROWS_PER_CELL = 20
@@ -26,14 +27,15 @@ ROWS_PER_CELL = 20
 def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int) -> Additive:
     """For a pair whose cells, or slopes by level, differ in no simple pattern: what each cell's other rows show."""
     usable = [v for v, one in enumerate(values) if one.variable.kind != "text" and len(one.levels) > 2]
-    categories = [v for v in usable if not values[v].ordered and len(values[v].levels) <= len(rows) / 3][:MOST_CROSSED]
+    categories = [v for v in usable if _has_levels(values[v], len(rows))]
+    categories = sorted(categories, key=lambda v: values[v].ordered)[:MOST_CROSSED]
     usable = [v for v in usable if values[v].ordered or len(values[v].levels) <= len(rows) / ROWS_PER_CELL]
     if len(usable) > MOST_CROSSED:
         usable = [v for v in usable if not values[v].ordered][:MOST_CROSSED]
-    n_bins = int(np.clip(np.sqrt(len(rows) / ROWS_PER_CELL), 3, 16))
+    n_bins = int(np.clip(np.sqrt(len(rows) / ROWS_PER_CELL), 3, MOST_BINS))
     bins = {v: values[v].bins(n_bins if values[v].ordered else 60) for v in usable}
     lines = [v for v, one in enumerate(values) if len(model.design.bases[v]) and (one.ordered or len(one.levels) == 2)]
-    slopes = list(product(categories, lines[:MOST_CROSSED]))
+    slopes = [pair for pair in product(categories, lines[:MOST_CROSSED]) if pair[0] != pair[1]]
     level = ENTRY_LEVEL / max((len(usable) ** 2 / 2 + len(slopes)) * len(model.glms), 1)
     found = [one for glm in model.glms for one in _cell_crossings(glm, bins, level)]
     found += [one for glm in model.glms for one in _slope_crossings(glm, model.design, values, slopes, level)]
@@ -42,6 +44,12 @@ def with_crossings(model: Additive, values: list[Values], rows: Rows, seed: int)
     folds = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "crossings"))
     strongest = sorted(found, key=lambda one: -one.test.gain)[:MOST_CROSSINGS]
     return model.extended([crossing.block(folds) for crossing in strongest])
+
+
+def _has_levels(values: Values, n_rows: int) -> bool:
+    """Whole numbers may be codes. A few of them are covered by the cells."""
+    n_levels = len(values.levels)
+    return n_levels <= n_rows / 3 and (not values.ordered or (values.is_whole and n_levels > MOST_BINS))
 
 
 @dataclass(frozen=True)

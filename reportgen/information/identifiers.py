@@ -30,9 +30,7 @@ def identifier_kind(values: Values, n_rows: int, is_entity: bool) -> IdentifierK
     nearly_unique = distinct > NEARLY_ALL * present
     if values.variable.kind == "date":
         return "timestamp" if distinct > MOST * present else None
-    whole = values.ordered and bool(
-        np.all(values.levels == np.round(values.levels)) and np.isfinite(values.levels).all()
-    )
+    whole = values.is_whole
     if values.ordered and not whole:
         return None
     if POSTCODE_NAME.search(values.name):

@@ -16,6 +16,7 @@ from reportgen.information.bases import orthonormal
 from reportgen.information.contrasts import contrasts
 from reportgen.information.crossings import with_crossings
 from reportgen.information.glm import Fit
+from reportgen.information.relatives import Associations
 from reportgen.information.selection import ENTRY_LEVEL
 from reportgen.information.significance import Statistic
 from reportgen.parallel import Workers
@@ -41,21 +42,22 @@ def with_interactions(
     values: list[Values],
     rows: Rows,
     effective_rows: float,
-    relatives: list[list[int]],
+    associations: Associations,
     alpha: float,
     seed: int,
     workers: Workers,
 ) -> tuple[Additive, float]:
     """The model with every kind of term, and the deviance removed by those that only approximate an interaction."""
-    plain = with_contrasts(model, values, relatives, workers)
+    plain = with_contrasts(model, values, associations, workers)
     model = with_multiplying_effects(with_products(plain, values, effective_rows), plain, effective_rows)
     model = with_crossings(model, values, rows, seed)
-    return with_rivals(model, values, relatives, alpha, workers), max(plain.deviance() - model.deviance(), 0)
+    removed = max(plain.deviance() - model.deviance(), 0)
+    return with_rivals(model, values, associations.relatives, alpha, workers), removed
 
 
-def with_contrasts(model: Additive, values: list[Values], relatives: list[list[int]], workers: Workers) -> Additive:
+def with_contrasts(model: Additive, values: list[Values], associations: Associations, workers: Workers) -> Additive:
     """The strongest first, and each tested again once the stronger ones are in."""
-    candidates = list(contrasts(values, relatives))
+    candidates = list(contrasts(values, associations.relatives, associations.r2, workers))
     level = ENTRY_LEVEL / max(len(candidates), 1)
     for _ in range(MOST_CONTRASTS):
         tests = workers.map(lambda m, block: m.outside_test(block.terms, m.fits()), candidates, model)

@@ -1,6 +1,6 @@
 """The reference learner: an additive model with trees on its residuals, and what it loses without some variables."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,7 +60,7 @@ class Learner:
         self._several_classes, self._nominal_margin = family.n_classes > 2, margin
         self._gains: dict[tuple[Variables, Variables], Array] = {}
         jobs: list[Callable[[], Any]] = [
-            lambda: SecondOpinion(additive, booster, rows.units),
+            lambda: SecondOpinion(additive, booster),
             additive.overall,
             lambda: self._boosted(NONE, booster.readable),
         ]
@@ -81,7 +81,7 @@ class Learner:
         in_levels = sum(gain for v, gain in self.real_gains.items() if v in additive.design.levels)
         known = [
             self.overall.gain + max(self.boosted.sum(), in_levels),
-            self.second_opinion.explained.value,
+            self.second_opinion.trees.gain.sum(),
             *self.real_gains.values(),
         ]
         self.total = max(1e-9, *map(float, known))
@@ -159,8 +159,9 @@ class Learner:
         harmed = harmed_class(per_row, self.explained, self.rows.y, self._nominal_margin) if by_class else None
         return ShareTest(estimate, float(low), float(high), p_value, statistic, harmed)
 
-    def share_by_trees(self, tested: Collection[int]) -> Estimate:
-        return self.cross_fitted(self.second_opinion.lost_without(tested) / self.total)
+    def lost_by_trees(self, reduced: Boosted) -> Estimate:
+        """As a share: what the trees from scratch lose when they are grown on fewer columns."""
+        return self.cross_fitted((self.second_opinion.trees.gain - reduced.gain) / self.total)
 
     def _bounds_by_rows(self, gain: float, per_row: Array, trees: Estimate) -> tuple[float, float]:
         """The delta method for a ratio of two sums over the same rows."""
@@ -169,7 +170,9 @@ class Learner:
         half = replace(error, variance=error.variance + min(error.variance, trees.variance / CROSS_FITTING)).half_width
         # A sum of squares is skewed, so the interval leans upwards.
         lean = half**2 / (4 * gain) * max(1 - 2 * gain / self.total, 0) if gain > half else 0.0
-        return gain - half + lean, gain + half + lean
+        # A gain this far beyond chance is not zero, however uncertain its size.
+        low = max(gain - half + lean, gain * np.exp(-2 * half / gain)) if gain > 0 else gain - half
+        return low, gain + half + lean
 
 
 def _bounds_by_chi_square(statistic: Statistic, trees: Estimate, learnable: bool) -> tuple[float, float]:

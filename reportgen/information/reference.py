@@ -49,7 +49,7 @@ class FittedReference:
         picked = [gains[v] for v in positions & pool]
         luck = max(len(picked) * float(np.mean(list(gains.values()))) - sum(picked), 0) if picked else 0.0
         shortfall = min(test.statistic.gain / learner.total, 0) if not test.estimate else 0
-        by_trees = learner.share_by_trees(positions).low if positions & learner.second_opinion.trees.columns else 0.0
+        by_trees = learner.lost_by_trees(learner.second_opinion.without(positions)).low
         estimate = max(test.estimate + shortfall + luck, by_trees, 0)
         return self.judged(replace(test, estimate=estimate, high=test.high + estimate - test.estimate))
 

@@ -59,9 +59,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     # Half of the error rate for own effects, half for stand-ins.
     alpha = FAMILY_WISE / (2 * len(values))
     model = with_finer_terms(model, values, size, workers)
-    model, interactions = with_interactions(
-        model, values, rows, size, associations.relatives, alpha, settings.seed, workers
-    )
+    model, interactions = with_interactions(model, values, rows, size, associations, alpha, settings.seed, workers)
 
     leaks = find_leaks(values, rows, family, settings.seed)
     key = [i for i, v in enumerate(values) if v.name == units.column and i in model.design.levels]

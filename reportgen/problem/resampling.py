@@ -19,7 +19,8 @@ RATES_DIFFER, RATE_FACTOR, CLUMPED = 1e-4, 1.25, 0.12
 NEIGHBOURS = (10, 60)
 # One less the cosine at which a row lies between two others.
 STRAIGHT = 1e-7
-FEWEST_MEASUREMENTS = 3
+# Without a few columns of this many values, real rows tie too often for made-up ones to stand out.
+FEWEST_MEASUREMENTS, FINE = 3, 100
 MOST_COLUMNS, MOST_QUERIES, MOST_SEARCHED = 50, 400, 30_000
 
 
@@ -30,6 +31,7 @@ def real_weights(rows: Rows, n_training: int) -> tuple[Array, list[Note]]:
     if ratio is None:
         return factor, []
     points, is_measured = _points(rows.X)
+    n_fine = sum(len(np.unique(column)) >= FINE for column in points[~is_training].T)
     usual = _clumping(points, classes == ratio.argmin(), is_training, factor)
 
     def is_clumped(label: int) -> bool:
@@ -39,7 +41,7 @@ def real_weights(rows: Rows, n_training: int) -> tuple[Array, list[Note]]:
     for label in oversampled:
         members = np.flatnonzero((classes == label) & is_training)
         factor[members] = _originals(points[members], is_measured)
-    if any(map(is_clumped, oversampled)):
+    if n_fine < FEWEST_MEASUREMENTS or any(map(is_clumped, oversampled)):
         # Leaving out only those classes would make every drift between the two tables look like an effect.
         return 1.0 * ~is_training, [Note(code="training_unused")]
     made_up = int(np.count_nonzero(factor == 0))

@@ -39,6 +39,10 @@ class Values:
         return self.variable.kind in ("number", "date")
 
     @property
+    def is_whole(self) -> bool:
+        return self.ordered and bool(np.isfinite(self.levels).all() and not np.any(self.levels % 1))
+
+    @property
     def counts(self) -> Array:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 

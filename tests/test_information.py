@@ -153,7 +153,7 @@ def test_an_open_case_gives_its_best_estimate_and_direction():
     assert (faint.open_reason, faint.significant_alone, faint.direction) == ("few_rows", True, "falling")
     text = words(report)
     assert "though there are signs of an effect" in text and "higher values seem to go with lower target" in text
-    assert "had its feature been the only one tested" in text or "had it been the only feature tested" in text
+    assert "feature alone, but not the stricter one that allows for testing so many" in text
 
 
 def test_a_category_of_three_rows_a_level_is_confirmed_when_its_interval_excludes_zero():

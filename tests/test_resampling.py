@@ -6,6 +6,7 @@ from helpers import coin, features, flags, notes, numbers, words
 from imblearn.over_sampling import ADASYN, SMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
 
 import reportgen
 
@@ -18,9 +19,8 @@ def report_after(sampler, table=X):
     train, y = sampler.fit_resample(table[:CUT], Y[:CUT])
     order = np.random.default_rng(0).permutation(len(y))
     train, y = train.iloc[order], y.iloc[order]
-    return reportgen.diagnose(LogisticRegression().fit(train, y), table[CUT:], Y[CUT:], train, y, effort="quick"), len(
-        y
-    )
+    model = LogisticRegression().fit(train, y)
+    return reportgen.diagnose(model, table[CUT:], Y[CUT:], train, y, effort="quick"), len(y)
 
 
 def confirmed(report):
@@ -47,6 +47,16 @@ def test_where_they_cannot_be_told_apart_only_held_out_rows_count(sampler, table
     report, _ = report_after(sampler, table)
     assert "training_unused" in notes(report) and report.study.reference_rows == len(X) - CUT
     assert confirmed(report) == ["a", "b"] and not flags(report)
+
+
+@pytest.mark.parametrize("is_split", [True, False])
+def test_a_table_that_was_oversampled_as_a_whole(is_split):
+    table, y = SMOTE(random_state=0).fit_resample(X, Y)
+    train, test, y_train, y_test = train_test_split(table, y, random_state=0)
+    data = (test, y_test, train, y_train) if is_split else (table, y)
+    report = reportgen.diagnose(LogisticRegression().fit(train, y_train), *data, effort="quick")
+    assert report.study.reference_rows == pytest.approx(len(X), rel=0.005)
+    assert confirmed(report) == ["a", "b"] and "oversample only after splitting" in words(report)
 
 
 def test_other_class_rates_alone_are_no_overfitting():

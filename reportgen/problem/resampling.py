@@ -17,8 +17,8 @@ from reportgen.tables.variables import as_numbers, hashable
 RATES_DIFFER, RATE_FACTOR, CLUMPED = 1e-4, 1.25, 0.12
 # A few find most made-up rows quickly. Those that crowd around one real row need more.
 NEIGHBOURS = (10, 60)
-# One less the cosine at which a row lies between two others.
-STRAIGHT = 1e-7
+# One less the cosine at which a row lies between two others, and the part of a class that does so after SMOTE.
+STRAIGHT, BLENDED = 1e-7, 0.1
 # Without a few columns of this many values, real rows tie too often for made-up ones to stand out.
 FEWEST_MEASUREMENTS, FINE = 3, 100
 MOST_COLUMNS, MOST_QUERIES, MOST_SEARCHED = 50, 400, 30_000
@@ -29,7 +29,7 @@ def real_weights(rows: Rows, n_training: int) -> tuple[Array, list[Note]]:
     factor, classes, is_training = np.ones(len(rows)), rows.strata, np.arange(len(rows)) < n_training
     ratio = _rate_ratios(classes, is_training, factor)
     if ratio is None:
-        return factor, []
+        return _without_blends(rows)
     points, is_measured = _points(rows.X)
     n_fine = sum(len(np.unique(column)) >= FINE for column in points[~is_training].T)
     usual = _clumping(points, classes == ratio.argmin(), is_training, factor)
@@ -50,6 +50,24 @@ def real_weights(rows: Rows, n_training: int) -> tuple[Array, list[Note]]:
         factor[is_training] /= ratio[classes[is_training]]
         notes.append(Note(code="class_rates"))
     return factor, notes
+
+
+def _without_blends(rows: Rows) -> tuple[Array, list[Note]]:
+    """For a table that was oversampled as a whole: one class is full of rows between others, and another is not."""
+    factor, classes = np.ones(len(rows)), [np.flatnonzero(rows.strata == label) for label in np.unique(rows.strata)]
+    classes = [members for members in classes if 10 * NEIGHBOURS[0] < len(members) <= MOST_SEARCHED]
+    if len(classes) < 2:
+        return factor, []
+    points, is_measured = _points(rows.X)
+    if is_measured.sum() < FEWEST_MEASUREMENTS:
+        return factor, []
+    distinct = [np.unique(points[members][:, is_measured], axis=0) for members in classes]
+    between = [_lies_between_neighbours(some, NEIGHBOURS[0], MOST_QUERIES).mean() for some in distinct]
+    for members, part in zip(classes, between, strict=True):
+        if part > BLENDED and min(between) < BLENDED / 10:
+            factor[members] = _originals(points[members], is_measured)
+    made_up = int(np.count_nonzero(factor == 0))
+    return factor, [Note(code="made_up_rows", facts={"rows": made_up, "held_out": True})] if made_up else []
 
 
 def _rate_ratios(classes: Array, is_training: Array, factor: Array) -> Array | None:
@@ -91,17 +109,18 @@ def _originals(points: Array, is_measured: Array) -> Array:
     kept = np.unique(points, axis=0, return_index=True)[1]
     for n_neighbours in NEIGHBOURS:
         while is_measured.sum() >= FEWEST_MEASUREMENTS and 2 < len(kept) <= MOST_SEARCHED:
-            between = _lies_between_neighbours(points[kept][:, is_measured], min(n_neighbours, len(kept) - 1))
+            between = _lies_between_neighbours(points[kept][:, is_measured], n_neighbours, len(kept))
             if not between.any():
                 break
             kept = kept[~between]
     return np.isin(np.arange(len(points)), kept)
 
 
-def _lies_between_neighbours(points: Array, n_neighbours: int) -> Array:
-    near, cosines = NearestNeighbors(n_neighbors=n_neighbours).fit(points).kneighbors(return_distance=False), []
-    for some in gen_batches(len(points), MOST_QUERIES):
-        ways = points[near[some]] - points[some, None]
+def _lies_between_neighbours(points: Array, n_neighbours: int, n_asked: int) -> Array:
+    asked, cosines = points[evenly_spaced(len(points), n_asked)], []
+    index = NearestNeighbors(n_neighbors=min(n_neighbours + 1, len(points))).fit(points)
+    for some in gen_batches(len(asked), MOST_QUERIES):
+        ways = points[index.kneighbors(asked[some], return_distance=False)] - asked[some, None]
         ways /= np.maximum(np.linalg.norm(ways, axis=2, keepdims=True), 1e-300)
         cosines.append((ways @ ways.transpose(0, 2, 1)).min(axis=(1, 2)))
     return np.concatenate(cosines) < STRAIGHT - 1

@@ -71,7 +71,7 @@ def measure_reliance(problem: Problem, groups: Sequence[Block], workers: Workers
         log_failure(SLOW_PATH, held_out.shortcut_failure)
     # At the held-out rows' class rates, so that the two sets of scores can be compared.
     real = splits[0].train[problem.real_weight[splits[0].train] > 0]
-    if not len(real):
+    if not len(real) or not problem.real_weight[splits[0].test].all():
         return held_out, None
     reweighted = replace(problem, rows=replace(problem.rows, weight=problem.rows.weight * problem.real_weight))
     seen = scored_rows(reweighted, real, min(TRAINING_ROWS, work.scored_rows))

@@ -52,7 +52,8 @@ def test_shares_are_of_everything_when_a_number_is_also_a_code():
     X, rng = numbers(3000, "b")
     code = rng.integers(0, 700, len(X))
     y = code / 100 + 0.6 * rng.normal(size=700)[code] + X.b + 0.5 * rng.normal(size=len(X))
-    assert features(diagnose(Ridge(), X.assign(code=code), y))["b"].share.estimate == pytest.approx(1 / 5.4, abs=0.04)
+    found = features(diagnose(Ridge(), X.assign(code=code), y))
+    assert [found[name].share.estimate for name in ("b", "code")] == pytest.approx([1 / 5.4, 4.4 / 5.4], abs=0.04)
 
 
 def test_a_handful_of_extreme_rows_forbids_no_effect():

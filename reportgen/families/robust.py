@@ -133,6 +133,7 @@ class RoundedPinball(Deviance):
     least_width: float
     width: Array
     chance_inside: Array  # in proportion to each row's chance of a residual within its width
+    rounded_off: float = 0.0  # changes no fit, but keeps the loss that remains, and so the margin, at its true size
     link = IDENTITY
     depends_on_noise = True
 
@@ -141,7 +142,7 @@ class RoundedPinball(Deviance):
         return False
 
     def deviance(self, y: Array, eta: Array) -> Array:
-        return 2 * _pinball(y - eta, self.level, self.width)
+        return 2 * (_pinball(y - eta, self.level, self.width) + self.rounded_off)
 
     def score(self, y: Array, eta: Array) -> Array:
         return np.asarray(self.level - 0.5 + np.clip((y - eta) / self.width, -1, 1) / 2)
@@ -162,4 +163,5 @@ class RoundedPinball(Deviance):
         typical = max(float(np.median(sizes)), LEAST_SPREAD)
         rounded = float(np.quantile(sizes, min(self.level, 1 - self.level, MOST_ROUNDED)))
         width = np.maximum(max(rounded, LEAST_WIDTH * typical) * spread, self.least_width)
-        return replace(self, width=width, chance_inside=1 - 0.5 ** (width / (typical * spread)))
+        off = float(np.mean(_pinball(residual, self.level, self.least_width) - _pinball(residual, self.level, width)))
+        return replace(self, width=width, chance_inside=1 - 0.5 ** (width / (typical * spread)), rounded_off=off)

@@ -72,13 +72,9 @@ class Learner:
         self.explained = additive.constant_deviance - self._additive_deviance(NONE) + self.boosted
         singles = [frozenset([v]) for v in range(len(relatives))]
         tests = workers.map(additive.test, singles, label="Testing features")
-        self.real_gains = {
-            v: additive.measure(singles[v]).gain * self._unseen_in_levels(v)
-            for v, t in enumerate(tests)
-            if t.p_value < alpha
-        }
+        self.real_gains = {v: self._real_size(v, NONE).gain for v, t in enumerate(tests) if t.p_value < alpha}
         # Each of these is known to be explained. Among many idle columns, the first is the noisiest.
-        in_levels = sum(gain for v, gain in self.real_gains.items() if v in additive.design.levels)
+        in_levels = sum(sum(self._in_levels(v, NONE)) for v in self.real_gains)
         known = [
             self.overall.gain + max(self.boosted.sum(), in_levels),
             self.second_opinion.trees.gain.sum(),
@@ -88,10 +84,19 @@ class Learner:
         self.remaining = max(float(additive.constant_deviance.sum()) - self.total, 0.0)
         self.margin = negligible_share(margin, self.total, self.remaining)
 
-    def _unseen_in_levels(self, variable: int) -> float:
-        """The test of many levels sees an effect in all rows but one of each level. This factor restores those."""
+    def _in_levels(self, variable: int, without: Variables) -> tuple[float, float]:
+        """What the test of many levels sees, and what it misses: it cannot see an effect in a level's first row."""
         codes = self.additive.design.levels.get(variable)
-        return 1.0 if codes is None else len(codes) / max(len(codes) - len(np.unique(codes)), len(codes) / 3)
+        if codes is None:
+            return 0.0, 0.0
+        seen = max(self.additive.level_test(codes, self.additive.fits(without)).gain, 0)
+        return seen, seen * (len(codes) / max(len(codes) - len(np.unique(codes)), len(codes) / 3) - 1)
+
+    def _real_size(self, variable: int, without: Variables) -> Statistic:
+        """Of an effect that is confirmed."""
+        statistic = self.additive.measure(frozenset([variable]), without)
+        seen, missed = self._in_levels(variable, without)
+        return statistic.scaled(1 + missed / max(statistic.gain, seen)) if missed else statistic
 
     def _additive_deviance(self, without: Variables) -> Array:
         return self.additive.row_deviance(fit.eta for fit in self.additive.fits(without))
@@ -138,7 +143,7 @@ class Learner:
         statistic, by_level = self.additive.measure(tested, without), tested.intersection(self.additive.design.levels)
         p_value = self.additive.p_value(tested, without)
         if len(tested) == 1 and p_value < self.alpha:
-            statistic, learnable = statistic.scaled(self._unseen_in_levels(min(tested))), False
+            statistic, learnable = self._real_size(min(tested), without), False
         boosted = self._boost_without(without, tested).astype(float) - self._boost_without(without | tested, NONE)
         per_row = self._additive_deviance(without | tested) - self._additive_deviance(without) + boosted
         trees = self.cross_fitted(boosted)

@@ -153,10 +153,10 @@ def main() -> bool:
         for seed in seeds
     ]
     if not options.only:
-        more = range(4 * seeds.start, 4 * seeds.stop)
+        more, many = (range(times * seeds.start, times * seeds.stop) for times in (4, 40))
         jobs += [delayed(alarm_marks)(seed) for seed in more]
         jobs += [
-            delayed(importance_marks)(seed, kind) for kind in ("plain", "heavy tails", "heavy weights") for seed in more
+            delayed(importance_marks)(seed, kind) for kind in ("plain", "heavy tails", "heavy weights") for seed in many
         ]
         jobs += [delayed(rows_needed_marks)(seed) for seed in seeds]
     marks = Parallel(-1)(jobs)

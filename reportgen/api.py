@@ -196,7 +196,7 @@ def permutation_importance(
     if found.shortcut_failure:
         log_failure(SLOW_PATH, found.shortcut_failure)
     falls = [block.falls[score_name(score)] for block in found.blocks]
-    table = [(fall.value, fall.low, fall.high) for fall in falls]
+    table = [(fall.value, fall.low, fall.interval().high) for fall in falls]
     return pd.DataFrame(table, pd.Index(list(blocks), name="feature"), ["importance", "low", "high"])
 
 

@@ -18,6 +18,7 @@ class Estimate:
     value: float
     variance: float
     n_units: float  # the effective number
+    third_moment: float = 0.0
 
     @property
     def half_width(self) -> float:
@@ -41,13 +42,20 @@ class Estimate:
         return float(special.stdtr(max(self.n_units - 1, 1), -self.z)) if self.variance > 0 else 1.0
 
     def interval(self, per: float = 1.0) -> Interval:
-        return Interval(estimate=self.value / per, low=self.low / per, high=self.high / per)
+        """A sample that misses the rare large terms has a low sum and a low variance, so the upper end allows for skew.
+
+        That is the Cornish-Fisher term of a studentised mean (Johnson 1978).
+        """
+        t = _critical_value(self.n_units)
+        lean = max(self.third_moment, 0) / self.variance * (2 * t * t + 1) / 6 if self.variance > 0 else 0.0
+        return Interval(estimate=self.value / per, low=self.low / per, high=(self.high + lean) / per)
 
 
 def pooled(estimates: Sequence[Estimate], shares: Array) -> Estimate:
     """Over folds with separate rows."""
-    values, variances = np.array([(one.value, one.variance) for one in estimates]).T
-    return Estimate(float(shares @ values), float(shares**2 @ variances), sum(one.n_units for one in estimates))
+    values, variances, thirds = np.array([(one.value, one.variance, one.third_moment) for one in estimates]).T
+    n_units = sum(one.n_units for one in estimates)
+    return Estimate(float(shares @ values), float(shares**2 @ variances), n_units, float(shares**3 @ thirds))
 
 
 def with_error(value: float, influence: Array, units: Array) -> Estimate:
@@ -55,10 +63,11 @@ def with_error(value: float, influence: Array, units: Array) -> Estimate:
 
     Where a few units dominate that variance it is itself uncertain, and rests on fewer (Satterthwaite 1946).
     """
-    squares = np.square(np.bincount(units, influence))
+    terms = np.bincount(units, influence)
+    squares = np.square(terms)
     n_units, total = len(squares), float(squares.sum())
     effective = NORMAL_KURTOSIS / float(np.square(squares / total).sum()) if total > 0 else n_units
-    return Estimate(value, total * n_units / max(n_units - 1, 1), min(effective, n_units))
+    return Estimate(value, total * n_units / max(n_units - 1, 1), min(effective, n_units), float(squares @ terms))
 
 
 def total_of(values: Array, units: Array) -> Estimate:

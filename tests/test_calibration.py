@@ -29,6 +29,11 @@ def test_importance_intervals_cover_the_truth():
     assert 0.9 < marks(calibration.importance_marks, range(80))["importance covered"].mean() < 0.995
 
 
+def test_importance_intervals_allow_for_skew():
+    found = marks(lambda seed: calibration.importance_marks(seed, "heavy tails"), range(150))
+    assert found["importance covered"].mean() > 0.92
+
+
 def test_rows_needed_is_enough_and_a_third_of_it_is_not():
     found = marks(calibration.rows_needed_marks, range(6)).drop(columns="case").astype(float).mean()
     assert found["settled at rows_needed"] > 0.65 > found["settled at a third"]

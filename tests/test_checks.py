@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 from helpers import check, coin, diagnose, encoded, features, flags, numbers, regression, verdicts
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import reportgen
 from reportgen.options import CHECK_CODES
@@ -141,3 +143,11 @@ def test_shuffling_one_copy_is_unrealistic_and_shuffling_both_is_not():
     report = diagnose(Ridge(), X.assign(copy=X.a + 0.05 * np.random.default_rng(1).normal(size=len(X))), y)
     assert [one["feature"] for one in check(report, "unrealistic_shuffle").findings] == ["a", "copy"]
     assert flags(report) == {"unrealistic_shuffle"}
+
+
+def test_timestamps_that_count_only_through_their_gap_are_no_serious_identifiers():
+    X, rng = numbers(3000, "a")
+    start, hours = rng.uniform(1.5e9, 1.7e9, len(X)).round(), rng.gamma(2, 2, len(X))
+    X = X.assign(start=start, end=(start + 3600 * hours).round())
+    found = check(diagnose(make_pipeline(StandardScaler(), LinearRegression()), X, X.a + hours), "identifier")
+    assert (found.features, found.serious) == (["start", "end"], False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from reportgen.checks.outcome import outcome
-from reportgen.evidence import Evidence, IdentifierKind
+from reportgen.evidence import Evidence, IdentifierKind, VariableEvidence
 from reportgen.report.results import Check
 
 
@@ -16,10 +16,15 @@ class Finding:
 
 def check(evidence: Evidence) -> Check:
     findings = [
-        Finding(name, one.identifier, one.reliance.held_out.low > evidence.margin)
+        Finding(name, one.identifier, one.reliance.held_out.low > evidence.margin and not _is_compared(one))
         for name, one in evidence.variables.items()
         if one.identifier
     ]
     features = evidence.columns(finding.feature for finding in findings)
     serious = any(finding.relied_on for finding in findings)
     return outcome("identifier", bool(findings), serious=serious, features=features, findings=findings)
+
+
+def _is_compared(variable: VariableEvidence) -> bool:
+    """It tells something only beside a relative, as an end time does beside a start, so it is not naming rows."""
+    return variable.own.confirmed and not variable.stand_in.confirmed

@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 from reportgen.arrays import Array
 from reportgen.evidence import SHUFFLE_MULTIPLE, Doubt
+from reportgen.information.additive import NONE
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.uncertainty import total_of
 
-# The R² from which a variable can mop up the others' misfit, and from which it can mop up more than shows; and how many
-# times what the trees find the misfit is taken to be. All are checked on benchmarks/real_cases.py.
-PREDICTABLE, WELL_PREDICTED, MISFIT_MULTIPLE = 0.1, 0.5, 2
+# The R² from which a variable can mop up the others' misfit, and from which it can mop up more than shows.
+# Both are checked on benchmarks/real_cases.py.
+PREDICTABLE, WELL_PREDICTED = 0.1, 0.5
 # No misfit is taken to reach this share, which spares the strongest variables a refit of the trees.
 BEYOND_MISFIT = 0.2
 # One-sided, at 5%.
@@ -38,8 +39,11 @@ class Agreement:
         unseen = learner.margin if r2 >= WELL_PREDICTED else min(self.interactions / learner.total, learner.margin)
         if at_least >= unseen or own.high > learner.margin:
             reduced = learner.second_opinion.without(gone)
-            found, trees = learner.second_opinion.misfit(reduced, gone), learner.lost_by_trees(reduced)
-            seen = MISFIT_MULTIPLE * found.gain / learner.total if found.p_value < learner.alpha else 0.0
+            found, left = (learner.second_opinion.misfit(reduced, without) for without in (gone, NONE))
+            # The trees find only part of a misfit, so what the variable is seen to mend counts twice.
+            mended = max(found.gain - max(left.gain, 0), 0)
+            seen = (found.gain + mended) / learner.total if found.p_value < learner.alpha else 0.0
+            trees = learner.lost_by_trees(reduced)
             by_both = min(at_least, trees.value - AGREEMENT * trees.variance**0.5)
             if at_least >= unseen + seen or by_both > learner.margin:
                 return own, None

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+from reportgen.brief import Brief
 from reportgen.report.results import Direction, Interval, Kind, Unseen
 
 # The names of variables that are shuffled or left out together.
@@ -167,6 +168,7 @@ class Evidence:
     learner_has_skill: bool = True  # whether the reference learner finds any signal
     noise_floor: float = 0.0  # the reliance that a column of random numbers reached, as a share
     divergences: tuple[Divergence, ...] = ()
+    brief: Brief = field(default_factory=Brief)
 
     @property
     def has_shares(self) -> bool:

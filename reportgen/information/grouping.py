@@ -1,6 +1,5 @@
 """One set of groups for the whole report: Ward clusters of rank correlation, joined with the relatives."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +7,8 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from reportgen.arrays import Array
-from reportgen.errors import InputError, listed
 from reportgen.information.relatives import Associations
-from reportgen.tables.table import name_key
-from reportgen.tables.variables import Values, Variable
+from reportgen.tables.variables import Values
 
 THRESHOLD_NUDGE = 0.05
 
@@ -34,21 +31,6 @@ def correlations(values: list[Values], associations: Associations) -> Array:
         matrix[np.ix_(ordered, ordered)] = np.clip(ranks @ ranks.T, -1, 1)
     np.fill_diagonal(matrix, 1)
     return np.asarray(matrix)
-
-
-def declared_groups(groups: Mapping[str, Sequence[str]], variables: list[Variable]) -> dict[str, list[int]]:
-    exact = {name: position for position, v in enumerate(variables) for name in (v.name, *v.columns)}
-    loose = {name_key(name): position for name, position in exact.items()}
-    declared: dict[str, list[int]] = {}
-    for group, names in groups.items():
-        found = [exact.get(name, loose.get(name_key(name), -1)) for name in names]
-        if -1 in found or not found:
-            unknown = listed(name for name, position in zip(names, found, strict=True) if position < 0)
-            raise InputError(f"Group {group!r} must list columns of the model; unknown: {unknown or 'it is empty'}.")
-        if twice := set(found).intersection(v for members in declared.values() for v in members):
-            raise InputError(f"{listed(variables[v].name for v in twice)} is in two groups. Keep it in one.")
-        declared[group] = sorted(set(found))
-    return declared
 
 
 def find_groups(

@@ -12,7 +12,7 @@ from reportgen.information.additive import Additive
 from reportgen.information.agreement import Agreement
 from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
-from reportgen.information.grouping import correlations, declared_groups, find_groups
+from reportgen.information.grouping import correlations, find_groups
 from reportgen.information.identifiers import find_identifiers, private_variables
 from reportgen.information.interactions import with_interactions
 from reportgen.information.interface import Information, Reference
@@ -38,7 +38,7 @@ MOST_CELLS = 6_000_000
 
 def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     settings, family = problem.settings, problem.model.family
-    declared = declared_groups(settings.groups, problem.variables)
+    declared = {name: [problem.position_of[v] for v in members] for name, members in problem.brief.groups.items()}
     sample, rows = _sample(problem)
     target = family.standardised(rows.y, rows.offset)
     values = workers.map(lambda variable: read_values(variable, rows.X), problem.variables)

@@ -39,7 +39,7 @@ def assemble(
         title=settings.title,
         author=settings.author,
         logo=logo,
-        labels=dict(settings.labels),
+        labels=dict(evidence.brief.labels),
         margin=settings.margin,
         negligible=evidence.negligible,
         study=summary.study(measured, evidence),

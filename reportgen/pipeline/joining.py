@@ -104,6 +104,7 @@ def join(measured: Measurements) -> Evidence:
         learner_has_skill=information.has_skill,
         noise_floor=0.0 if isinstance(floor, Unavailable) else floor.floor.held_out[measured.loss] / measured.explained,
         divergences=information.divergences,
+        brief=measured.problem.brief,
     )
 
 

@@ -47,6 +47,7 @@ def scores(measured: Measurements) -> Scores:
         headline=headline(chosen, problem.model.familiar_scores, held_out.constant_scores),
         shown=shown,
         constant_loss=held_out.constant_loss,
+        skill=held_out.gain.interval(held_out.constant_loss),
         held_out=held_out.scores,
         training=measured.training.scores if measured.training else {},
         constant=held_out.constant_scores,

@@ -10,6 +10,7 @@ from reportgen.arrays import Array, take_rows
 from reportgen.errors import InputError, Unavailable
 from reportgen.families.scale import parameter_for_readers
 from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
+from reportgen.problem.briefing import build_brief
 from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched
 from reportgen.problem.problem import Problem, Rows
@@ -77,6 +78,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         entity=data.roles["entity"][1] if "entity" in data.roles else None,
         time=data.roles["time"][1] if "time" in data.roles else None,
         settings=settings,
+        brief=build_brief(settings, variables),
         notes=[*matched.notes, *built.notes, *left_out, *resampled, *blocks],
         unused=_unused(matched, tables, kept),
         real_weight=real_weight,

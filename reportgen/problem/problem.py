@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array, renumbered, take_rows
+from reportgen.brief import Brief
 from reportgen.evidence import Block
 from reportgen.models.model import Model
 from reportgen.options import Score, Settings, score_name
@@ -70,6 +71,7 @@ class Problem:
     entity: str | None  # the name of what makes the units, if the user gave one
     time: str | None
     settings: Settings
+    brief: Brief
     notes: list[Note]
     unused: pd.DataFrame  # columns that the model does not take; they may still reveal entities or time
     real_weight: Array  # a factor on each row's weight that undoes any resampling of the training rows

@@ -28,6 +28,9 @@ class Report(Frozen):
     advice: results.Advice
     trust: results.Trust
     features: list[results.Feature] = Field(min_length=1)
+    core: list[results.Member] = Field(default_factory=list)
+    ladder: results.Ladder | None = None
+    removals: list[results.Removal] = Field(default_factory=list)
     groups: list[results.Group]
     correlation: results.Correlation | None
     scores: results.Scores

@@ -124,6 +124,48 @@ class Feature(Frozen):
     move: Move | None
     retraining: Retraining | None
     shap: Number | None
+    beside_core: Interval | None = None  # what it adds to the core, or to the rest of it
+    confirmed_beside_core: bool = False
+    alone: Interval | None = None  # what it explains with no other feature
+    description: str | None = None
+    source: str | None = None
+    cost: Number | None = None
+    kept_by_user: bool = False
+
+
+class Member(Frozen):
+    """A variable of the core."""
+
+    name: str
+    part: Interval
+    substitutes: list[str]
+
+
+class Price(Frozen):
+    """What a removal costs, and what it saves."""
+
+    lost: Interval  # as a share of what the features explain
+    scores: dict[str, Number] | None  # of a retrained copy; None where the loss is the reference learner's
+    shown_by: ShownBy | None  # how the loss is shown to be negligible, if it is
+    saving: Number | None  # None where no costs were given
+
+
+class Rung(Frozen):
+    kept: int  # so many variables, from the end of the order
+    price: Price
+
+
+class Ladder(Frozen):
+    order: list[str]  # the variables, first to go first
+    before: dict[str, Number] | None  # the scores of a copy with every column
+    rungs: list[Rung]  # those that were measured, shortest first
+
+
+class Removal(Frozen):
+    """One that the user asked about."""
+
+    without: list[str]
+    price: Price
 
 
 class Refit(Frozen):
@@ -154,6 +196,7 @@ class Group(Frozen):
     metrics: dict[str, Interval]
     shap: Number | None
     refits: GroupRefits | None
+    price: Price | None = None  # of removing a declared group, and nothing else
 
 
 class Correlation(Frozen):
@@ -171,6 +214,7 @@ class Scores(Frozen):
     training: dict[str, Number]
     constant: dict[str, Number]
     disagreements: list[str]
+    skill: Interval | None = None  # the fraction of a constant's loss that the model removes on unseen rows
 
 
 class NoiseFloor(Frozen):
@@ -207,14 +251,23 @@ class SafeToDrop(Frozen):
     shown_by: ShownBy | None
 
 
+class Acceptance(Frozen):
+    """A flag that someone has reviewed: for one variable, or for the whole check."""
+
+    code: str
+    feature: str | None
+    reason: str
+
+
 class Check(Frozen):
     code: str
-    status: Literal["passed", "flagged", "skipped"]
+    status: Literal["passed", "noted", "flagged", "accepted", "skipped"]
     features: list[str] = []
     serious: bool = False
     reason: str | None = None
     facts: dict[str, Fact] = {}
     findings: list[dict[str, Fact]] = []
+    accepted: list[Acceptance] = []
 
 
 class Loss(Frozen):

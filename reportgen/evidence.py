@@ -81,7 +81,6 @@ class VariableInformation:
     own: Share  # what is lost without it, while all others stay
     stand_in: Share  # the same once its relatives are gone
     relatives: Mapping[str, float] = field(default_factory=dict)  # their correlations with it, closest first
-    cover: tuple[str, ...] = ()  # the fewest relatives that carry its information
     partners: tuple[str, ...] = ()  # the variables that it interacts with
     rows_needed: int | None = None
     learnable_only: bool = False  # the upper bound is on what a model could learn from this many rows
@@ -89,10 +88,31 @@ class VariableInformation:
     confounded_with_units: bool = False  # its levels differ, but each belongs to one unit
     doubt: Doubt | None = None
     direction: Direction | None = None  # of an effect that is not confirmed
+    highest_level: str | None = None  # the same for a category
     leak: Leak | None = None
     identifier: IdentifierKind | None = None
     private: bool = False  # no report shows its values
     impossible_rows: float = 0.0  # the fraction of rows that could not occur once it is shuffled
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preferences:
+    """What the order of removal must respect."""
+
+    barred: Block = ()  # these go first
+    spare: tuple[Block, ...] = ()  # then each of these tiers, for as long as it adds nothing
+    needed: Mapping[str, float] = field(default_factory=dict)  # these are worth at least so large a share
+    pinned: Block = ()  # these go last
+
+
+@dataclass(frozen=True, kw_only=True)
+class BesideCore:
+    adds: Share  # to the core, or to the rest of it
+    alone: Share  # what it explains with no other variable
+    carriers: Block = ()  # the members that tell what it tells, chief first
+    is_substitute: bool = False  # for its one carrier
+    part: Share | None = None  # of a member
+    substitutes: Block = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +139,15 @@ class Reliance:
 @dataclass(frozen=True, kw_only=True)
 class VariableEvidence(VariableInformation):
     reliance: Reliance
+    placed: BesideCore | None = None  # until there is a core
+
+    @property
+    def adds(self) -> Share:
+        return self.placed.adds if self.placed else self.own
+
+    @property
+    def in_core(self) -> bool:
+        return bool(self.placed and self.placed.part)
 
     @property
     def is_text(self) -> bool:
@@ -161,10 +190,9 @@ class Evidence:
     margin: float  # as the user set it
     negligible: float  # the share under which a loss is negligible: the margin, or less where little error is left
     variables: Mapping[str, VariableEvidence]  # in the model's order
-    groups: tuple[GroupEvidence, ...]
-    by_usefulness: tuple[str, ...]
     skill: Skill
     separation: Separation
+    groups: tuple[GroupEvidence, ...] = ()
     learner_has_skill: bool = True  # whether the reference learner finds any signal
     noise_floor: float = 0.0  # the reliance that a column of random numbers reached, as a share
     divergences: tuple[Divergence, ...] = ()
@@ -173,6 +201,11 @@ class Evidence:
     @property
     def has_shares(self) -> bool:
         return self.learner_has_skill or any(one.is_text and one.own.confirmed for one in self.variables.values())
+
+    @property
+    def leaks(self) -> list[str]:
+        """Those that nobody has reviewed."""
+        return [n for n, one in self.variables.items() if one.leak and not self.brief.accepts("target_leak", n)]
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return [column for name in dict.fromkeys(names) for column in self.variables[name].columns]
@@ -189,5 +222,28 @@ class Refitted:
 @dataclass(frozen=True)
 class RemovalTrial:
     dropped: Block
-    refit: Refitted
-    information: Share  # what the reference learner loses
+    refit: Refitted | None  # None if the model cannot be retrained
+    information: Share | None  # what the reference learner loses, where that was asked
+
+    @property
+    def lost(self) -> Share:
+        """By the user's own model, if it can be retrained."""
+        found = self.refit.lost if self.refit else self.information
+        assert found
+        return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Climb:
+    """The ladder as it was measured."""
+
+    order: Block  # first to go first
+    core_size: int
+    candidates: Block  # for the safe-to-drop list: the start of the order
+    safe: RemovalTrial | None
+    rungs: tuple[RemovalTrial, ...]
+    held_back: tuple[Divergence, ...]  # the copies that would otherwise have been candidates
+
+    @property
+    def core(self) -> Block:
+        return self.order[len(self.order) - self.core_size :]

@@ -7,17 +7,21 @@ from reportgen.evidence import Evidence, VariableEvidence
 from reportgen.report.results import Action, Advice, Check, Trust
 
 
-def needs_investigation(variable: VariableEvidence, margin: float) -> bool:
-    return bool(variable.leak or (variable.identifier and variable.reliance.held_out.low > margin))
+def needs_investigation(variable: VariableEvidence, evidence: Evidence) -> bool:
+    if variable.leak and not evidence.brief.accepts("target_leak", variable.name):
+        return True
+    is_leaned_on = variable.identifier and variable.reliance.held_out.low > evidence.margin
+    return bool(is_leaned_on and not evidence.brief.accepts("identifier", variable.name))
 
 
-def action(variable: VariableEvidence, ruling: Ruling, dropped: Collection[str], margin: float) -> Action:
-    """`dropped` holds the columns on the safe-to-drop list."""
-    if variable.columns[0] in dropped:
+def action(variable: VariableEvidence, ruling: Ruling, dropped: Collection[str], evidence: Evidence) -> Action:
+    """`dropped` is the safe-to-drop list. What a leak hides will be needed once the leak is gone."""
+    if variable.name in dropped:
         return "remove"
-    if needs_investigation(variable, margin):
+    if needs_investigation(variable, evidence):
         return "investigate"
-    return "optional" if ruling.verdict == "no_effect" else "keep"
+    is_hidden = variable.behind_leak and ruling.verdict != "no_effect"
+    return "keep" if variable.in_core or is_hidden or not evidence.has_shares else "optional"
 
 
 def group_action(members: Iterable[Action]) -> Action:
@@ -29,7 +33,7 @@ def group_action(members: Iterable[Action]) -> Action:
 def advice(evidence: Evidence, actions: Collection[Action]) -> Advice:
     if not evidence.has_shares:
         return "no_evidence"
-    if any(one.leak for one in evidence.variables.values()):
+    if evidence.leaks:
         return "settle_leak"
     return "remove" if "remove" in actions else "retest" if "optional" in actions else "keep_all"
 

@@ -1,6 +1,6 @@
-"""The order of the variables, and where the model's own chart gets it wrong."""
+"""Which variable leads a group, and where the model's own chart gets it wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -14,21 +14,15 @@ NEARLY_AS_LONG = 0.7
 NEAR_NOISE = 1.25
 
 
-def by_usefulness(variables: Mapping[str, VariableEvidence], margin: float) -> tuple[str, ...]:
-    """Most useful first. Between variables that are worth the same to within the margin, the first column wins."""
-    names = list(variables)
-    value = np.array(
-        [one.own.low * one.own.confirmed + one.stand_in.estimate * one.reliance.is_used for one in variables.values()]
-    )
-    order = []
-    for _ in names:
-        order.append(int(np.argmax(value >= value.max() - margin * (value.max() > margin))))
-        value[order[-1]] = -np.inf
-    return tuple(names[position] for position in order)
+def lead(members: Iterable[VariableEvidence]) -> str:
+    """The one to keep, if only one is kept."""
+    return max(
+        members, key=lambda one: (one.in_core, one.in_core and telling_share(one).estimate, one.stand_in.estimate)
+    ).name
 
 
-def hidden_by_built_in(real_worth: float, bar: float, noise_bar: float) -> bool:
-    return real_worth > 0 and bar <= NEAR_NOISE * noise_bar
+def hidden_by_built_in(real_worth: float, bar: float, noise_bar: float, longest_bar: float) -> bool:
+    return real_worth > 0 and bar <= NEAR_NOISE * noise_bar and bar < NEARLY_AS_LONG * longest_bar
 
 
 def misjudged(
@@ -37,7 +31,7 @@ def misjudged(
     """The variables that the built-in chart clearly overrates or underrates, and why."""
     pairs = [(one, rulings[name]) for name, one in evidence.variables.items()]
     bars, real = np.array([built_in[one.name] for one, _ in pairs]), np.array([worth(*pair) for pair in pairs])
-    shares = [telling_share(*pair) for pair in pairs]
+    shares = [telling_share(one) for one, _ in pairs]
     highs, lows = np.array([s.high for s in shares]), np.array([s.low for s in shares]) * (real > 0)
     clearly_less = highs[:, None] < lows
     overtakes = clearly_less & (bars[:, None] > bars)
@@ -45,10 +39,19 @@ def misjudged(
     has_many = np.array([one.distinct >= MANY_VALUES and kind != "coefficient" for one, _ in pairs])
     built_in_rank = 1 + np.argsort(np.argsort(-bars, kind="stable"))
     corrected_rank = 1 + (real[:, None] < real).sum(axis=1)
+    carriers = {
+        one.placed.carriers[0]
+        for one, ruling in pairs
+        if one.placed and one.placed.carriers and ruling.verdict == "absorbed"
+    }
     moves = {}
     for v, (variable, ruling) in enumerate(pairs):
         overtaken = overtakes[:, v].any() and corrected_rank[v] < built_in_rank[v]
-        if ruling.verdict == "absorbed" and (overtaken or bars[v] < lows[v] / 2):
+        if ruling.verdict == "absorbed" and not variable.in_core:
+            continue  # a model may as well use it as its carriers
+        if variable.name in carriers and (
+            overtaken or bars[v] < lows[v] / 2 or (ruling.verdict == "absorbed" and bars[v] < NEARLY_AS_LONG * lows[v])
+        ):
             cause, overrated = "split_credit", False
         elif overtaken:
             cause, overrated = "few_values" if not has_many[v] and has_many[overtakes[:, v]].any() else "other", False

@@ -15,28 +15,39 @@ MEMORISED_RATIO = 4
 @dataclass(frozen=True)
 class Ruling:
     verdict: Verdict
-    confirmed: bool
+    confirmed: bool  # as adding something to the core, or to all other variables
     open_reason: OpenReason | None = None
 
 
 def decide(variable: VariableEvidence, evidence: Evidence) -> Ruling:
     """The first rule that holds decides."""
-    own, stand_in, margin = variable.own, variable.stand_in, evidence.negligible
-    if not evidence.has_shares:
+    if not evidence.has_shares or not variable.placed:
         return Ruling("below_noise", False, "no_skill")
-    large = own.confirmed and (own.estimate >= LARGE_SHARE or own.harmed_class is not None)
-    if stand_in.confirmed and stand_in.estimate > STAND_IN_RATIO * own.estimate and not large:
-        return Ruling("absorbed", own.confirmed)
-    if large or (own.confirmed and own.estimate > margin and clears_noise(variable, evidence)):
+    placed, adds, margin = variable.placed, variable.adds, evidence.negligible
+    confirmed = variable.own.confirmed or (adds.confirmed and (variable.in_core or not variable.doubt))
+    large = confirmed and variable.in_core and (adds.estimate >= LARGE_SHARE or adds.harmed_class is not None)
+    told = what_it_tells(variable, margin)
+    is_carried = placed.carriers and told > STAND_IN_RATIO * adds.estimate and not large
+    if placed.substitutes or placed.is_substitute or is_carried:
+        return Ruling("absorbed", confirmed)
+    stands_clear = placed.part and (placed.part.estimate >= LARGE_SHARE or clears_noise(variable, evidence))
+    if large or (confirmed and adds.estimate > margin and stands_clear):
         return Ruling("matters", True)
-    if own.confirmed:
+    if confirmed:
         return Ruling("below_noise", True)
-    if reason := _open_reason(variable, evidence):
+    if reason := open_reason(variable, evidence) or ("few_rows" if told > margin else None):
         return Ruling("below_noise", False, reason)
     return Ruling("no_effect", False)
 
 
-def _open_reason(variable: VariableEvidence, evidence: Evidence) -> OpenReason | None:
+def what_it_tells(variable: VariableEvidence, margin: float) -> float:
+    """The larger of its confirmed shares without its relatives and without any other variable."""
+    alone = variable.placed.alone if variable.placed else None
+    by_itself = alone.estimate if alone and alone.confirmed and alone.low > margin else 0.0
+    return max(by_itself, variable.stand_in.estimate * variable.stand_in.confirmed)
+
+
+def open_reason(variable: VariableEvidence, evidence: Evidence) -> OpenReason | None:
     """Why finding no effect does not show that there is none."""
     margin, reliance = evidence.negligible, variable.reliance.held_out
     if variable.is_text and not variable.reliance.is_used:
@@ -57,7 +68,8 @@ def _open_reason(variable: VariableEvidence, evidence: Evidence) -> OpenReason |
 
 def is_only_needed_by_a_class(variable: VariableEvidence) -> bool:
     """Its share of the whole would not make it matter, but one class depends on it."""
-    return variable.own.confirmed and variable.own.harmed_class is not None and variable.own.estimate < LARGE_SHARE
+    adds = variable.adds
+    return adds.confirmed and adds.harmed_class is not None and adds.estimate < LARGE_SHARE
 
 
 def clears_noise(variable: VariableEvidence, evidence: Evidence) -> bool:
@@ -77,11 +89,12 @@ def holds_information(group: GroupEvidence, evidence: Evidence) -> bool:
     return group.share.confirmed or (group.share.estimate > evidence.negligible and by_member)
 
 
-def telling_share(variable: VariableEvidence, ruling: Ruling) -> Share:
-    """The share that says what a variable is worth: an absorbed one's own share is near nothing."""
-    return variable.stand_in if ruling.verdict == "absorbed" else variable.own
+def telling_share(variable: VariableEvidence) -> Share:
+    """What a variable is worth once copies no longer split their credit: its part, or what it adds to the core."""
+    return variable.placed.part if variable.placed and variable.placed.part else variable.adds
 
 
 def worth(variable: VariableEvidence, ruling: Ruling) -> float:
-    """What a variable is worth once noise earns nothing and copies no longer split their credit."""
-    return telling_share(variable, ruling).estimate if ruling.confirmed or ruling.verdict == "absorbed" else 0.0
+    """The same, with noise earning nothing."""
+    is_real = variable.in_core if ruling.verdict == "absorbed" else ruling.confirmed
+    return telling_share(variable).estimate if is_real else 0.0

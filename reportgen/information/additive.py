@@ -49,7 +49,7 @@ class Design:
 class Additive:
     def __init__(self, design: Design, outcomes: list[Outcome], near: "Additive | None" = None) -> None:
         self.design = design
-        self.n_rows = len(outcomes[0].y)
+        self.n_rows = design.bases[0].shape[1]
         blocks = design.blocks
         terms = np.concatenate([np.ones((1, self.n_rows), dtype=np.float32), *(block.terms for block in blocks)])
         edges = np.cumsum([1, *(len(block.terms) for block in blocks)])

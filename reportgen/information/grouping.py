@@ -1,5 +1,7 @@
-"""One set of groups for the whole report: Ward clusters of rank correlation, joined with the relatives."""
+"""One set of groups for the whole report: declared ones, a core member with what it absorbs, and Ward clusters."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,25 +35,36 @@ def correlations(values: list[Values], associations: Associations) -> Array:
     return np.asarray(matrix)
 
 
+def ward_tree(correlation: Array) -> Array | None:
+    return hierarchy.ward(squareform(1 - np.abs(correlation), checks=False)) if len(correlation) > 1 else None
+
+
+def similarity_order(tree: Array | None) -> list[int]:
+    """In which similar variables are neighbours."""
+    return [0] if tree is None else hierarchy.leaves_list(tree).tolist()
+
+
 def find_groups(
-    correlation: Array, covers: list[list[int]], declared: dict[str, list[int]], threshold: float
-) -> tuple[list[Grouping], list[int]]:
-    """The groups, and an order of the variables in which similar ones are neighbours."""
-    if len(correlation) < 2:
-        return [], [0]
-    tree = hierarchy.ward(squareform(1 - np.abs(correlation), checks=False))
+    tree: Array | None,
+    leader_of: Mapping[int, int],
+    declared: Mapping[str, list[int]],
+    threshold: float,
+) -> list[Grouping]:
+    """`leader_of` maps each core member to itself, and each variable that one of them chiefly absorbs to that one."""
     taken = {v for members in declared.values() for v in members}
+    led = {v: leader for v, leader in leader_of.items() if not {v, leader} & taken}
+
+    def gathered(label_of: Mapping[int, int]) -> list[list[int]]:
+        sets = defaultdict(list)
+        for variable in sorted(label_of):
+            sets[label_of[variable]].append(variable)
+        return [members for members in sets.values() if len(members) > 1]
 
     def at(height: float) -> list[list[int]]:
-        sets = hierarchy.DisjointSet(v for v in range(len(correlation)) if v not in taken)
-        first_of: dict[int, int] = {}
-        for variable, cluster in enumerate(hierarchy.fcluster(tree, height, "distance")):
-            if variable not in taken:
-                for other in {first_of.setdefault(cluster, variable), *covers[variable]} - taken:
-                    sets.merge(variable, other)
-        return sorted(sorted(members) for members in sets.subsets() if len(members) > 1)
+        clusters = [] if tree is None else hierarchy.fcluster(tree, height, "distance")
+        return gathered({v: cluster for v, cluster in enumerate(clusters) if v not in taken and v not in leader_of})
 
     nearby = [at(threshold - THRESHOLD_NUDGE), at(threshold + THRESHOLD_NUDGE)]
     groups = [Grouping(members, name, False) for name, members in declared.items()]
-    groups += [Grouping(members, None, any(members not in others for others in nearby)) for members in at(threshold)]
-    return groups, hierarchy.leaves_list(tree).tolist()
+    groups += [Grouping(members, None, False) for members in gathered(led)]
+    return groups + [Grouping(one, None, any(one not in others for others in nearby)) for one in at(threshold)]

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from reportgen.arrays import Array
-from reportgen.evidence import Divergence, GroupInformation, Share, Units, VariableInformation
+from reportgen.evidence import BesideCore, Divergence, GroupInformation, Preferences, Share, Units, VariableInformation
+from reportgen.parallel import Workers
 from reportgen.report.results import Shape
 
 
@@ -14,7 +15,6 @@ class Information:
     """Shares are fractions of `explained`."""
 
     variables: Mapping[str, VariableInformation]
-    groups: tuple[GroupInformation, ...]
     has_skill: bool
     explained: float  # as a fraction of a constant's loss
     alpha: float  # a p-value under this is confirmed
@@ -27,16 +27,25 @@ class Information:
 
 
 class Reference(Protocol):
-    """The fitted learner, for the questions that only the verdicts raise."""
+    """The fitted learner, for the questions that come up later."""
 
-    def share(self, name: str, gone: Collection[str]) -> Share:
-        """What is lost without this variable, once the others named are gone."""
+    def removal_order(self, preferences: Preferences, rows: Array) -> list[str]:
+        """All the variables, first to go first, as these rows alone order them."""
 
-    def joint_share(self, names: Collection[str], chosen_from: Collection[str]) -> Share:
+    def shortest_rung(self, order: Sequence[str], needed: Collection[str]) -> int:
+        """How many must stay, from the end of the order, for the loss to be negligible by the best estimate."""
+
+    def substitutes(self, core: Sequence[str]) -> dict[str, list[str]]:
+        """For each member, the variables outside the core that could each take its place."""
+
+    def beside_core(self, core: Sequence[str], workers: Workers) -> dict[str, BesideCore]:
+        """For every variable. The members come in the order of removal."""
+
+    def groups(self, placed: Mapping[str, BesideCore], workers: Workers) -> tuple[GroupInformation, ...]:
+        """`placed` is empty where there is no core."""
+
+    def joint_share(self, names: Collection[str], chosen_from: Collection[str] = ()) -> Share:
         """What is lost without all these variables at once, allowing for the luck of picking them from the others."""
 
-    def weakest_first(self, names: Sequence[str], rows: Array) -> list[str]:
-        """In the order of the effects that these rows alone show."""
-
-    def shape(self, name: str, among_relatives: bool) -> Shape | None:
-        """Its effect with the other variables held equal, or only those that are not its relatives."""
+    def shape(self, name: str, ignoring: Collection[str]) -> Shape | None:
+        """Its effect with all other variables held equal, except these and its near copies."""

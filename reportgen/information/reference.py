@@ -1,16 +1,23 @@
 """The fitted learner, as the rest of the package sees it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.evidence import Share
+from reportgen.evidence import BesideCore, GroupInformation, Preferences, Share
 from reportgen.families.deviance import Standardised
+from reportgen.information.core import Core
+from reportgen.information.elimination import Wishes, removal_order, shortest_rung
+from reportgen.information.grouping import Grouping, find_groups
 from reportgen.information.learner import Learner, ShareTest
-from reportgen.information.shapes import shape
+from reportgen.information.realism import impossible_rows
+from reportgen.information.relatives import TWIN, Associations
+from reportgen.information.shapes import partial_fits, shape
 from reportgen.information.shares import VariableShares
+from reportgen.options import FEWEST_ROWS_SHOWN
+from reportgen.parallel import Workers
 from reportgen.problem.problem import Problem
 from reportgen.report.results import Direction, Shape
 from reportgen.tables.variables import Values
@@ -27,6 +34,8 @@ class FittedReference:
     values: list[Values]
     learner: Learner
     shares: list[VariableShares]
+    associations: Associations
+    tree: Array | None  # Ward's, of the variables
     has_skill: bool
 
     def _positions(self, names: Collection[str]) -> frozenset[int]:
@@ -37,11 +46,77 @@ class FittedReference:
         harmed = None if test.harmed_class is None else self.problem.class_names[test.harmed_class]
         return Share(test.estimate, test.low, test.high, confirmed, alone, harmed)
 
-    def share(self, name: str, gone: Collection[str]) -> Share:
-        learnable = self.shares[self.problem.position_of[name]].learnable_only
-        return self.judged(self.learner.share(self._positions([name]), self._positions(gone), learnable))
+    def _ordered(self, names: Iterable[str]) -> list[int]:
+        return [self.problem.position_of[name] for name in names]
 
-    def joint_share(self, names: Collection[str], chosen_from: Collection[str]) -> Share:
+    def _names(self, positions: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.values[position].name for position in positions)
+
+    def removal_order(self, preferences: Preferences, rows: Array) -> list[str]:
+        wishes = Wishes(
+            barred=self._ordered(preferences.barred),
+            spare=[self._positions(tier) for tier in preferences.spare],
+            least_worth={self.problem.position_of[name]: share for name, share in preferences.needed.items()},
+            pinned=self._positions(preferences.pinned),
+        )
+        return list(self._names(removal_order(self.learner, self.shares, np.isin(self.sample, rows), wishes)))
+
+    def shortest_rung(self, order: Sequence[str], needed: Collection[str]) -> int:
+        return shortest_rung(self.learner, self.shares, self._ordered(order), self._positions(needed))
+
+    def _core(self, names: Sequence[str]) -> Core:
+        return Core(self.learner, self.shares, self.associations.r2, self._ordered(names))
+
+    def substitutes(self, core: Sequence[str]) -> dict[str, list[str]]:
+        found = self._core(core)
+        return {name: list(self._names(found.substitutes(v))) for name, v in zip(core, found.members, strict=True)}
+
+    def beside_core(self, core: Sequence[str], workers: Workers) -> dict[str, BesideCore]:
+        found, everyone = self._core(core), range(len(self.values))
+        members, (beside, redundant) = found.members, found.beside_the_rest(workers)
+        parts = dict(zip(members, found.parts(beside, self.problem.settings.seed), strict=True))
+        substitutes = {v: found.substitutes(v) for v in members if v not in redundant}
+        replaces = {other: v for v, others in substitutes.items() for other in others}
+
+        def place(v: int) -> BesideCore:
+            alone = self.judged(found.alone(v))
+            among = [m for m in (members[members.index(v) + 1 :] if v in parts else members) if m not in redundant]
+            can_be_absorbed = v not in parts or not found.stands_out(beside[v])
+            carriers = found.carriers(v, among, alone.confirmed) if can_be_absorbed else []
+            return BesideCore(
+                adds=self.judged(beside[v] if v in beside else found.added_by(v, alone.confirmed)),
+                alone=alone,
+                carriers=self._names([replaces[v]] if v in replaces else carriers),
+                is_substitute=v in replaces,
+                part=parts.get(v),
+                substitutes=self._names(other for other in substitutes.get(v, ()) if replaces[other] == v),
+            )
+
+        return dict(zip(self._names(everyone), workers.map(place, everyone, label="Measuring the core"), strict=True))
+
+    def groups(self, placed: Mapping[str, BesideCore], workers: Workers) -> tuple[GroupInformation, ...]:
+        settings, leader_of = self.problem.settings, {}
+        for v, one in enumerate(placed.values()):
+            chief = self._ordered(one.carriers[:1])
+            if chief and chief[0] in self.learner.relatives[v]:
+                leader_of[v] = chief[0]
+            elif one.part:
+                leader_of[v] = v
+        declared = {name: self._ordered(members) for name, members in self.problem.brief.groups.items()}
+
+        def measured(group: Grouping) -> GroupInformation:
+            return GroupInformation(
+                members=self._names(group.members),
+                share=self.judged(self.learner.share(frozenset(group.members))),
+                declared_as=group.name,
+                sensitive_to_threshold=group.sensitive,
+                impossible_rows=impossible_rows(group.members, self.associations, settings.seed),
+            )
+
+        groups = find_groups(self.tree, leader_of, declared, settings.group_threshold)
+        return tuple(workers.map(measured, groups, label="Measuring groups"))
+
+    def joint_share(self, names: Collection[str], chosen_from: Collection[str] = ()) -> Share:
         positions, pool, learner = self._positions(names), self._positions(chosen_from), self.learner
         test = learner.share(positions, learnable=any(self.shares[v].learnable_only for v in positions))
         # Variables that were picked for looking weak are charged at least the average of those they were picked from.
@@ -53,32 +128,33 @@ class FittedReference:
         estimate = max(test.estimate + shortfall + luck, by_trees, 0)
         return self.judged(replace(test, estimate=estimate, high=test.high + estimate - test.estimate))
 
-    def weakest_first(self, names: Sequence[str], rows: Array) -> list[str]:
-        model, counts = self.learner.additive, np.isin(self.sample, rows)
-        gains = dict.fromkeys(names, 0.0)
-        for glm, fit in zip(model.glms, model.fits(self._positions(names)), strict=True):
-            asked, (score, curvature) = glm.outcome.rows, glm.residuals(fit)
-            score = (score * counts[asked]).astype(np.float32)
-            for name in names:
-                terms = model.design.bases[self.problem.position_of[name]][:, asked]
-                gains[name] += float(np.sum((terms @ score) ** 2) - len(terms) * (score @ score)) / curvature.sum()
-        return sorted(names, key=lambda name: gains[name])
-
     def direction(self, position: int) -> Direction | None:
         """The sign of the variable's slope, with the others held equal."""
         model, line = self.learner.additive, self.learner.additive.design.bases[position][:1]
         if len(model.glms) > 1 or not self.values[position].ordered or not len(line):
             return None
-        score = model.glms[0].outcome.score(model.fits(frozenset([position]))[0].eta)
         test = model.outside_test(line, model.fits(frozenset([position])))
         if test.empty or test.value < LEANING**2 * test.null_mean:
             return None
-        y = self.learner.rows.y
-        lowest, highest = self.problem.model.scale.inverse(np.array([y.min(), y.max()]))
-        return "rising" if (line[0] @ score > 0) == (highest >= lowest) else "falling"
+        return "rising" if line[0] @ self._surprises(position) > 0 else "falling"
 
-    def shape(self, name: str, among_relatives: bool) -> Shape | None:
-        position = self.problem.position_of[name]
-        without = frozenset([position, *(self.shares[position].relatives if among_relatives else ())])
-        model, rows = self.learner.additive, self.learner.rows
-        return shape(self.values[position], model, without, rows, self.target, self.problem)
+    def highest_level(self, position: int) -> str | None:
+        """The category in which the outcome is furthest above what the other variables predict."""
+        values = self.values[position]
+        if len(self.learner.additive.glms) > 1 or values.variable.kind != "category" or values.ordered:
+            return None
+        counts, sums = (np.bincount(values.codes + 1, amounts)[1:] for amounts in (None, self._surprises(position)))
+        standardised = np.where(counts >= FEWEST_ROWS_SHOWN, sums / np.sqrt(np.maximum(counts, 1)), 0)
+        return str(values.levels[standardised.argmax()]) if standardised.max(initial=0) > 0 else None
+
+    def _surprises(self, position: int) -> Array:
+        """Positive where the target, on its own scale, is higher than the other variables predict."""
+        model, y = self.learner.additive, self.learner.rows.y
+        lowest, highest = self.problem.model.scale.inverse(np.array([y.min(), y.max()]))
+        return model.outcomes[0].score(model.fits(frozenset([position]))[0].eta) * (1 if highest >= lowest else -1)
+
+    def shape(self, name: str, ignoring: Collection[str]) -> Shape | None:
+        position, model = self.problem.position_of[name], self.learner.additive
+        twins = {other for other in self.learner.relatives[position] if self.associations.r2[position, other] > TWIN}
+        fits = partial_fits(model, position, (self._positions(ignoring) | twins) - {position})
+        return shape(self.values[position], model, fits, self.learner.rows, self.target, self.problem)

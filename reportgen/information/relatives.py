@@ -11,12 +11,11 @@ from reportgen.arrays import Array, evenly_spaced, renumbered
 from reportgen.information.additive import Design
 from reportgen.problem.problem import Rows
 
-# Canonical R² that makes a relative, a twin of one, or a cover. Checked on `correlated`, `derived_columns` and
-# `common_factor`, as is how much R² a shorter list of predictors or a cover may give up.
+# Canonical R² that makes a relative, or a twin of one. Checked on `correlated`, `derived_columns` and
+# `common_factor`, as is how much R² a shorter list of predictors may give up.
 ONE_COLUMN, SEVERAL_COLUMNS = 0.25, 0.4
 TWIN = 0.8
-WORTH_NAMING = 0.15
-JOINT_SLACK, JOINT_SLACK_OF_REST, PRUNING_SLACK, COVER_SLACK = 0.03, 0.1, 0.01, 0.05
+JOINT_SLACK, JOINT_SLACK_OF_REST, PRUNING_SLACK = 0.03, 0.1, 0.01
 MOST_ROWS = 12_000
 MOST_JOINT_TERMS = 2_500
 RIDGE = 1e-4
@@ -151,28 +150,6 @@ class Associations:
         direction = self.directions.get(variable, np.eye(1, width)[0])
         used, _, coefficients = self.regression(variable, direction, others)
         return direction @ self.terms[self.blocks[variable]], coefficients @ self.terms[used]
-
-    def cover(self, variable: int, direction: Array | None, among: Sequence[int]) -> list[int]:
-        """The fewest of `among` that predict this curve of the variable about as well as all of them, closest first."""
-        if not among:
-            return []
-        width = self.widths[variable]
-        if direction is None or not np.any(direction[:width]):
-            direction = self.directions.get(variable, np.eye(1, width)[0] if width else np.empty(0))
-        candidates = [other for other in among if self.widths[other]][:60]
-        if not width or not candidates:
-            return [among[0]]
-        direction = direction[:width] / np.linalg.norm(direction[:width])
-        attainable = self.explained(variable, direction, candidates)
-        if not self.widths[among[0]] and self.r2[variable, among[0]] >= attainable - COVER_SLACK:
-            return [among[0]]
-        if attainable < WORTH_NAMING:
-            return []
-        chosen: list[int] = []
-        while candidates and (not chosen or self.explained(variable, direction, chosen) < attainable - COVER_SLACK):
-            chosen.append(max(candidates, key=lambda v: round(self.explained(variable, direction, [*chosen, v]), 3)))
-            candidates.remove(chosen[-1])
-        return self.by_closeness(variable, chosen)
 
 
 def _whitened(terms: Array) -> Array:

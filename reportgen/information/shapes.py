@@ -1,10 +1,13 @@
 """The direction and shape of a variable's effect: the outcome by bin, with the other variables held equal."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from reportgen.arrays import Array, renumbered
 from reportgen.families.deviance import Standardised
 from reportgen.information.additive import Additive, Variables
+from reportgen.information.glm import Fit
 from reportgen.options import FEWEST_ROWS_SHOWN
 from reportgen.problem.problem import Problem, Rows
 from reportgen.report.results import Bin, Pattern, Shape
@@ -16,22 +19,32 @@ MOST_BINS = 8
 SLOPE, TURN_IN_ERRORS, TURN_IN_RANGE = 2.5, 3.5, 0.25
 
 
+def partial_fits(model: Additive, variable: int, without: Variables) -> list[Fit]:
+    """The fits less the variable's own curve, which leaves its partial residuals (Larsen and McCleary 1972)."""
+    own, fits = model.positions([variable])[: len(model.design.bases[variable])], []
+    for glm, fit in zip(model.glms, model.fits(without), strict=True):
+        beta = fit.beta.copy()
+        beta[own] = 0
+        fits.append(replace(fit, beta=beta, eta=fit.eta - fit.beta[own] @ glm.terms[own]))
+    return fits
+
+
 def shape(
-    values: Values, model: Additive, without: Variables, rows: Rows, target: Standardised, problem: Problem
+    values: Values, model: Additive, fits: list[Fit], rows: Rows, target: Standardised, problem: Problem
 ) -> Shape | None:
     bins, class_names = _bins(values), problem.class_names
     sizes = np.bincount(bins, rows.weight)
     shown = [b for b, count in enumerate(np.bincount(bins)) if count >= FEWEST_ROWS_SHOWN]
     if len(shown) < 2:
         return None
-    averages, surprises = _surprises(model, without, rows, len(class_names))
+    averages, surprises = _surprises(model, fits, rows, len(class_names))
     means = np.array([np.bincount(bins, rows.weight * surprise)[shown] / sizes[shown] for surprise in surprises])
     chosen = 1 if len(class_names) == 2 else int(np.argmax(means**2 @ sizes[shown]))
     effect, noise = means[chosen], surprises[chosen].std() / np.sqrt(np.bincount(bins)[shown])
     if class_names:
         outcome = np.clip(averages[chosen] + effect, 0, 1)
     else:
-        fitted = [_value_if_all_were(bins == b, model, without, target) for b in shown]
+        fitted = [_value_if_all_were(bins == b, model, fits[0], target) for b in shown]
         outcome = problem.model.scale.inverse(np.clip(fitted, rows.y.min(), rows.y.max()))
     if values.ordered:
         pattern = _pattern(effect, noise, has_missing=shown[0] == 0)
@@ -65,18 +78,17 @@ def _bin(values: Values, members: Array, outcome: float) -> Bin:
     return Bin(rows=len(codes), outcome=outcome, position=round(mean, 2 - int(np.floor(np.log10(spread or 1)))))
 
 
-def _value_if_all_were(members: Array, model: Additive, without: Variables, target: Standardised) -> float:
+def _value_if_all_were(members: Array, model: Additive, fit: Fit, target: Standardised) -> float:
     """The average prediction for all rows, if each were shifted by as much as these rows need."""
     outcome = model.outcomes[0]
-    eta = model.fits(without)[0].eta + outcome.offset
+    eta = fit.eta + outcome.offset
     shift = outcome.loss.on_rows(members).intercept(outcome.y[members], outcome.weight[members], eta[members])
     predictions = outcome.loss.link.inverse(target.location + target.stretch * (eta + shift))
     return float(np.average(predictions, weights=outcome.weight))
 
 
-def _surprises(model: Additive, without: Variables, rows: Rows, n_classes: int) -> tuple[Array, Array]:
+def _surprises(model: Additive, fits: list[Fit], rows: Rows, n_classes: int) -> tuple[Array, Array]:
     """Each class's rate, and how far each row lies from what the other variables predict; one line a class."""
-    fits = model.fits(without)
     if not n_classes:
         (outcome,), (fit,) = model.outcomes, fits
         return np.zeros(1), (outcome.score(fit.eta) / outcome.weight)[None]

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 
 from reportgen.evidence import Doubt
+from reportgen.information.additive import Variables
 from reportgen.information.agreement import Agreement
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.information.relatives import Associations
+from reportgen.information.significance import Statistic
 from reportgen.parallel import Workers
 from reportgen.tables.variables import Values
 
@@ -23,7 +25,6 @@ class VariableShares:
     doubt: Doubt | None
     stand_in: ShareTest
     relatives: list[int]
-    cover: list[int]
     partners: list[int]  # the variables that it interacts with
     learnable_only: bool
     behind_leak: bool  # the stand-in share is then a share of what the rest explain
@@ -48,6 +49,23 @@ def measure_shares(
         label="Measuring shares",
     )
     return found if leaks else _with_spread_information(found, learner, associations, workers)
+
+
+def share_beside(learner: Learner, found: VariableShares, variable: int, gone: Variables) -> ShareTest:
+    """Its share once these others are gone. The trees are grown again only where they could have a say."""
+    tested, family = frozenset([variable]), {variable, *found.relatives}
+    if family & learner.used or found.stand_in.harmed_class is not None:
+        return learner.share(tested, gone, found.learnable_only)
+    if gone.isdisjoint(found.relatives) and not found.partners:
+        return found.own
+    model = learner.additive
+    return as_share(model.measure(tested, gone), model.p_value(tested, gone), learner.total)
+
+
+def as_share(statistic: Statistic, p_value: float, total: float) -> ShareTest:
+    low, high = statistic.bounds()
+    estimate, low, high = (min(max(value / total, 0.0), 1.0) for value in (statistic.gain, low, high))
+    return ShareTest(estimate, min(low, estimate), max(high, estimate), p_value, statistic)
 
 
 def rows_needed(found: VariableShares, learner: Learner, n_rows: int) -> int | None:
@@ -84,11 +102,6 @@ def _study_variable(
         with_partners = learner.share(tested, frozenset(close), learnable)
         if with_partners.p_value < alpha:
             stand_in, gone = with_partners, close
-    among = [other for other in gone if other in relatives]
-    cover = associations.cover(position, model.effect(position, gone) if stand_in.p_value < alpha else None, among)
-    # A relative may share only a rare trait with it, such as the same few blanks. That alone makes no group.
-    if not cover and not hiding and stand_in.p_value < alpha and stand_in.estimate > 2 * own.estimate:
-        cover = among[:1]
     if min(own.p_value, stand_in.p_value) >= alpha and not doubt:
         own, doubt = agreement.to_rule_out(position, own)
     if not gone:
@@ -103,7 +116,6 @@ def _study_variable(
         stand_in=stand_in,
         relatives=gone,
         behind_leak=behind_leak,
-        cover=hiding[:1] + cover,
         partners=[other for other in model.design.partners(position) if other not in relatives],
         learnable_only=learnable and own.p_value >= alpha,
         confounded_with_units=levels is not None
@@ -136,7 +148,6 @@ def _with_spread_information(
         stand_in = learner.share(frozenset([position]), frozenset(others), one.learnable_only)
         if stand_in.p_value >= alpha or stand_in.estimate <= 2 * one.own.estimate:
             return one
-        cover = associations.cover(position, model.effect(position, others), others) or others[:3]
-        return replace(one, stand_in=stand_in, relatives=others, cover=cover)
+        return replace(one, stand_in=stand_in, relatives=others)
 
     return workers.map(again, range(len(found)), label="Measuring spread information")

@@ -1,4 +1,4 @@
-"""The information stage: shares, relatives and groups for every variable."""
+"""The information stage: shares and relatives for every variable."""
 
 from dataclasses import replace
 from types import MappingProxyType
@@ -6,13 +6,13 @@ from types import MappingProxyType
 import numpy as np
 
 from reportgen.arrays import Array, renumbered
-from reportgen.evidence import GroupInformation, VariableInformation
+from reportgen.evidence import VariableInformation
 from reportgen.information import selection
 from reportgen.information.additive import Additive
 from reportgen.information.agreement import Agreement
 from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
-from reportgen.information.grouping import correlations, find_groups
+from reportgen.information.grouping import correlations, similarity_order, ward_tree
 from reportgen.information.identifiers import find_identifiers, private_variables
 from reportgen.information.interactions import with_interactions
 from reportgen.information.interface import Information, Reference
@@ -38,7 +38,6 @@ MOST_CELLS = 6_000_000
 
 def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     settings, family = problem.settings, problem.model.family
-    declared = {name: [problem.position_of[v] for v in members] for name, members in problem.brief.groups.items()}
     sample, rows = _sample(problem)
     target = family.standardised(rows.y, rows.offset)
     values = workers.map(lambda variable: read_values(variable, rows.X), problem.variables)
@@ -67,13 +66,11 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     booster = Booster(values, rows, model.outcomes, model.design.levels, settings.seed)
     learner = Learner(model, booster, rows, family, relatives, settings.margin, alpha, workers)
     agreement = Agreement(learner, associations.predictability, interactions)
-    shares = measure_shares(values, learner, associations, agreement, list(leaks), workers)
-    reference = FittedReference(problem, sample, target, values, learner, shares, _has_skill(learner, shares))
-
+    suspects = [v for v in leaks if not problem.brief.accepts("target_leak", values[v].name)]
+    shares = measure_shares(values, learner, associations, agreement, suspects, workers)
     correlation = correlations(values, associations)
-    covers = [[other for other in one.cover if not one.behind_leak or other not in leaks] for one in shares]
-    groups, order = find_groups(correlation, covers, declared, settings.group_threshold)
-    worth = workers.map(lambda group: learner.share(frozenset(group.members)), groups, label="Measuring groups")
+    tree, has_skill = ward_tree(correlation), _has_skill(learner, shares)
+    reference = FittedReference(problem, sample, target, values, learner, shares, associations, tree, has_skill)
     names = [variable.name for variable in problem.variables]
     identifiers = find_identifiers(values, len(problem.rows), units.entity_column)
     private = private_variables(values, identifiers, units.entity_column)
@@ -87,7 +84,6 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
             own=reference.judged(found.own),
             stand_in=reference.judged(found.stand_in),
             relatives=MappingProxyType({names[other]: float(correlation[v, other]) for other in found.relatives}),
-            cover=tuple(names[other] for other in found.cover),
             partners=tuple(names[other] for other in found.partners),
             rows_needed=rows_needed(found, learner, int(np.count_nonzero(problem.real_weight)))
             if reference.has_skill
@@ -97,6 +93,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
             confounded_with_units=found.confounded_with_units,
             doubt=found.doubt,
             direction=reference.direction(v) if found.own.p_value >= alpha else None,
+            highest_level=reference.highest_level(v) if found.own.p_value >= alpha and v not in private else None,
             leak=leaks.get(v),
             identifier=identifiers.get(v),
             private=v in private,
@@ -105,22 +102,12 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
 
     information = Information(
         variables=MappingProxyType({names[v]: variable(v, found) for v, found in enumerate(shares)}),
-        groups=tuple(
-            GroupInformation(
-                members=tuple(names[v] for v in group.members),
-                share=reference.judged(test),
-                declared_as=group.name,
-                sensitive_to_threshold=group.sensitive,
-                impossible_rows=impossible_rows(group.members, associations, settings.seed),
-            )
-            for group, test in zip(groups, worth, strict=True)
-        ),
         has_skill=reference.has_skill,
         explained=learner.total / (learner.total + learner.remaining),
         alpha=alpha,
         divergences=find_divergences(values, correlation, private, _order(problem, sample), problem.time),
         correlation=correlation,
-        similarity_order=tuple(names[v] for v in order),
+        similarity_order=tuple(names[v] for v in similarity_order(tree)),
         units=units,
         unit_of_row=unit_of_row,
         n_rows=len(rows),

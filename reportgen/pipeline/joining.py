@@ -1,19 +1,21 @@
 """Putting what the data says and what the model does on one scale, as Evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from types import MappingProxyType
 
 import numpy as np
 
-from reportgen.decisions.ranking import by_usefulness
+from reportgen.decisions.ranking import lead
 from reportgen.errors import Unavailable
 from reportgen.evidence import (
     SHUFFLE_MULTIPLE,
+    BesideCore,
     Block,
     Evidence,
     GroupEvidence,
+    GroupInformation,
     Reliance,
     Separation,
     Share,
@@ -92,13 +94,10 @@ def join(measured: Measurements) -> Evidence:
         variables[name] = VariableEvidence(**vars(rescaled), reliance=measured.reliance((name,)))
     remaining = measured.held_out.constant_loss - measured.explained
     negligible = negligible_share(margin, measured.explained, remaining)
-    ranking = by_usefulness(variables, negligible)
     return Evidence(
         margin=margin,
         negligible=negligible,
         variables=MappingProxyType(variables),
-        groups=_groups(measured, variables, ranking),
-        by_usefulness=ranking,
         skill=_skill(measured),
         separation=_separation(measured),
         learner_has_skill=information.has_skill,
@@ -108,18 +107,28 @@ def join(measured: Measurements) -> Evidence:
     )
 
 
-def _groups(
-    measured: Measurements, variables: Mapping[str, VariableEvidence], ranking: Block
-) -> tuple[GroupEvidence, ...]:
+def with_core(evidence: Evidence, measured: Measurements, placed: Mapping[str, BesideCore]) -> Evidence:
+    parts = {name: measured.rescaled(one.part, (name,)) for name, one in placed.items() if one.part}
+    whole = sum(part.estimate for part in parts.values()) or 1.0
+    variables = dict(evidence.variables)
+    for name, one in placed.items():
+        adds, alone = (measured.rescaled(share, (name,)) for share in (one.adds, one.alone))
+        part = parts[name].times(1 / whole) if name in parts else None
+        part = part and replace(part, high=min(part.high, 1.0))
+        variables[name] = replace(variables[name], placed=replace(one, adds=adds, alone=alone, part=part))
+    return replace(evidence, variables=MappingProxyType(variables))
+
+
+def with_groups(evidence: Evidence, measured: Measurements, found: Sequence[GroupInformation]) -> Evidence:
     groups: dict[str, GroupEvidence] = {}
-    for group in measured.information.groups:
-        lead = min(group.members, key=ranking.index)
-        name = group.declared_as or f"{lead} group"
-        while name in groups or (group.declared_as is None and name in variables):
+    for group in found:
+        first = lead(evidence.variables[member] for member in group.members)
+        name = group.declared_as or f"{first} group"
+        while name in groups or (group.declared_as is None and name in evidence.variables):
             name += "*"
         rescaled = replace(group, share=measured.rescaled(group.share, group.members))
-        groups[name] = GroupEvidence(**vars(rescaled), name=name, lead=lead, reliance=measured.reliance(group.members))
-    return tuple(groups.values())
+        groups[name] = GroupEvidence(**vars(rescaled), name=name, lead=first, reliance=measured.reliance(group.members))
+    return replace(evidence, groups=tuple(groups.values()))
 
 
 def _skill(measured: Measurements) -> Skill:

@@ -8,17 +8,20 @@ from time import perf_counter
 
 from reportgen.checks import run_checks
 from reportgen.cluster import connect
+from reportgen.decisions.ladder import unproven
 from reportgen.decisions.verdicts import decide
 from reportgen.documents import Report
 from reportgen.information import study
 from reportgen.parallel import Workers, single_threaded
 from reportgen.pipeline.assembly import assemble
 from reportgen.pipeline.follow_up import follow_up
-from reportgen.pipeline.joining import Measurements, join
+from reportgen.pipeline.joining import Measurements, join, with_core, with_groups
+from reportgen.pipeline.ladder import climb
+from reportgen.pipeline.pricing import Pricing
 from reportgen.pipeline.provenance import Fingerprints, provenance
 from reportgen.problem.problem import Problem
 from reportgen.reliance.diagnostics import diagnose_model
-from reportgen.reliance.held_out import measure_reliance
+from reportgen.reliance.held_out import measure_reliance, shuffled_together, subjects
 from reportgen.report.logo import logo_uri
 
 log = logging.getLogger(__name__)
@@ -33,18 +36,28 @@ def analyse(problem: Problem, fingerprints: Fingerprints) -> Report:
         with _timed("information"):
             information, reference = study(problem, workers)
         problem = replace(problem, rows=replace(problem.rows, units=information.unit_of_row))
-        groups = [group.members for group in information.groups]
         with _timed("reliance"):
-            held_out, training = measure_reliance(problem, groups, workers)
+            scored = subjects(problem, workers)
+            held_out, training = measure_reliance(problem, scored, workers)
         with _timed("probes and SHAP"):
-            diagnostics = diagnose_model(problem, groups, workers)
+            diagnostics = diagnose_model(problem, workers)
         measured = Measurements(problem, information, held_out, training, diagnostics)
         evidence = join(measured)
+        pricing = Pricing(measured, reference, unproven(evidence), workers)
+        with _timed("ladder"):
+            ladder = climb(evidence, reference, pricing, diagnostics.split.train) if evidence.has_shares else None
+        with _timed("core and groups"):
+            placed = reference.beside_core(ladder.core, workers) if ladder else {}
+            groups = reference.groups(placed, workers)
+            held_out = shuffled_together(held_out, problem, scored, [group.members for group in groups], workers)
+        measured = replace(measured, held_out=held_out)
+        evidence = with_groups(with_core(evidence, measured, placed), measured, groups)
+        evidence = replace(evidence, divergences=ladder.held_back if ladder else ())
         checks = run_checks(evidence)
         rulings = {name: decide(variable, evidence) for name, variable in evidence.variables.items()}
-        with _timed("removal trials"):
-            further = follow_up(measured, evidence, rulings, checks, reference, workers)
-    return assemble(measured, evidence, rulings, checks, further, origin, logo)
+        with _timed("further refits"):
+            further = follow_up(measured, evidence, rulings, checks, reference, pricing)
+    return assemble(measured, evidence, rulings, checks, ladder, further, origin, logo)
 
 
 @contextmanager

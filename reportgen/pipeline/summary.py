@@ -1,10 +1,12 @@
 """The report's account of the study as a whole: rows, scores, correlations and sampling."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from reportgen.decisions.scores import disagree, headline, worth_showing
 from reportgen.errors import available
-from reportgen.evidence import Evidence
+from reportgen.evidence import Evidence, GroupEvidence
 from reportgen.information import Information
 from reportgen.pipeline.joining import Measurements
 from reportgen.reliance.held_out import COPY_ROWS, COPY_TREES
@@ -55,10 +57,10 @@ def scores(measured: Measurements) -> Scores:
     )
 
 
-def correlation(information: Information) -> Correlation | None:
+def correlation(information: Information, found: Sequence[GroupEvidence]) -> Correlation | None:
     """Group by group, and then the other variables if there are few."""
     place = {name: i for i, name in enumerate(information.similarity_order)}
-    groups = sorted(information.groups, key=lambda group: -group.share.estimate)
+    groups = sorted(found, key=lambda group: -group.share.estimate)
     shown = [name for group in groups for name in sorted(group.members, key=lambda name: place[name])][:MOST_CORRELATED]
     if len(shown) < 2:
         return None

@@ -9,7 +9,6 @@ import pandas as pd
 
 from reportgen.arrays import Array, renumbered, take_rows
 from reportgen.brief import Brief
-from reportgen.evidence import Block
 from reportgen.models.model import Model
 from reportgen.options import Score, Settings, score_name
 from reportgen.report.results import Loss, Note, Unseen
@@ -106,7 +105,3 @@ class Problem:
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return [column for name in names for column in self.variables[self.position_of[name]].columns]
-
-    def blocks(self, groups: Iterable[Block] = ()) -> dict[Block, list[str]]:
-        """The columns of each variable, and then of each of these groups."""
-        return {block: self.columns(block) for block in (*((name,) for name in self.position_of), *groups)}

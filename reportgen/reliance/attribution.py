@@ -20,9 +20,13 @@ MOST_SHAP_CELLS = 20_000_000
 
 @dataclass(frozen=True)
 class ShapSummary:
-    means: Mapping[Block, float]  # of each block's absolute contribution
+    pushes: Mapping[str, Array]  # each variable's, on each row
     rows: int
     trees: int | None
+
+    def mean(self, block: Block) -> float:
+        """The pushes are added row by row first, so that opposite ones cancel."""
+        return float(np.abs(sum(self.pushes[name] for name in block)).mean())
 
 
 def _prepared(model: Model, X: pd.DataFrame, reason: str) -> Any:
@@ -48,9 +52,9 @@ def built_in_importance(model: Model, X: pd.DataFrame, variables: Mapping[str, S
     return {kind: dict(zip(variables, values / (values.sum() or 1), strict=True)) for kind, values in sums.items()}
 
 
-def shap_summary(model: Model, X: pd.DataFrame, blocks: Mapping[Block, Sequence[str]], most_rows: int) -> ShapSummary:
+def shap_summary(model: Model, X: pd.DataFrame, variables: Mapping[str, Sequence[str]], most_rows: int) -> ShapSummary:
     prepared = _prepared(model, X, "shap_failed")
-    outputs = _traced(model, X, prepared, blocks.values())
+    outputs = _traced(model, X, prepared, variables.values())
     rows = evenly_spaced(len(X), min(most_rows, MOST_SHAP_CELLS // prepared.shape[1]))
     # In random order, because an adapter may explain only the first of them.
     explained = take_rows(prepared, np.random.default_rng(0).permutation(rows))
@@ -58,6 +62,5 @@ def shap_summary(model: Model, X: pd.DataFrame, blocks: Mapping[Block, Sequence[
         found = model.final.shap(explained)
     if not found.adds_up:
         raise Unavailable("shap_not_additive")
-    # Within a block the values are added row by row first, so that opposite ones cancel.
-    means = [float(np.abs(found.values[:, columns].sum(axis=1)).mean()) for columns in outputs]
-    return ShapSummary(dict(zip(blocks, means, strict=True)), len(found.values), found.trees)
+    pushes = {name: found.values[:, columns].sum(axis=1) for name, columns in zip(variables, outputs, strict=True)}
+    return ShapSummary(pushes, len(found.values), found.trees)

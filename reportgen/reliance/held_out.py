@@ -39,43 +39,64 @@ class Measured:
     shortcut_failure: Unavailable | None
 
 
-def measure_reliance(problem: Problem, groups: Sequence[Block], workers: Workers) -> tuple[Measured, Measured | None]:
-    """On unseen rows, for each variable and group; and on training rows, if there are any, for each variable."""
-    work, seed = problem.settings.work, problem.settings.seed
+@dataclass(frozen=True)
+class Subjects:
+    """The model or its cross-fitted copies, each with rows that it has not seen."""
+
+    folds: list[tuple[Model, Rows]]
+    first: Split  # the first one's
+
+
+def subjects(problem: Problem, workers: Workers) -> Subjects:
+    work = problem.settings.work
     if problem.unseen == "cross_fit":
         splits = [Split(thinned(problem, s.train, COPY_ROWS * work.refit_rows), s.test) for s in cross_fitting(problem)]
         models = _cross_fitted(problem, splits, workers)
     else:
         splits, models = [Split(problem.training_positions, problem.data_positions)], [problem.model]
-
-    def on(folds: list[tuple[Model, Rows]], blocks: Mapping[Block, list[str]], repeats: int, label: str) -> Measured:
-        shuffled, by_class = list(blocks.values()), len(problem.class_names) > 2
-        runs = [
-            permute(
-                model,
-                rows,
-                shuffled,
-                problem.scorers,
-                draw_donors(rows.weight, repeats, seed),
-                workers,
-                by_class=by_class,
-                label=label,
-            )
-            for model, rows in folds
-        ]
-        return _pooled(problem, list(blocks), runs)
-
     tested = [scored_rows(problem, split.test, work.scored_rows // len(splits)) for split in splits]
-    held_out = on(list(zip(models, tested, strict=True)), problem.blocks(groups), work.repeats, "Shuffling features")
+    return Subjects(list(zip(models, tested, strict=True)), splits[0])
+
+
+def measure_reliance(problem: Problem, scored: Subjects, workers: Workers) -> tuple[Measured, Measured | None]:
+    """For each variable: on unseen rows, and on training rows if there are any."""
+    work, split, singles = problem.settings.work, scored.first, [(name,) for name in problem.position_of]
+    held_out = _shuffled(problem, scored.folds, singles, work.repeats, workers, "Shuffling features")
     if held_out.shortcut_failure:
         log_failure(SLOW_PATH, held_out.shortcut_failure)
     # At the held-out rows' class rates, so that the two sets of scores can be compared.
-    real = splits[0].train[problem.real_weight[splits[0].train] > 0]
-    if not len(real) or not problem.real_weight[splits[0].test].all():
+    real = split.train[problem.real_weight[split.train] > 0]
+    if not len(real) or not problem.real_weight[split.test].all():
         return held_out, None
     reweighted = replace(problem, rows=replace(problem.rows, weight=problem.rows.weight * problem.real_weight))
-    seen = scored_rows(reweighted, real, min(TRAINING_ROWS, work.scored_rows))
-    return held_out, on([(models[0], seen)], problem.blocks(), TRAINING_REPEATS, "Shuffling training rows")
+    seen = [(scored.folds[0][0], scored_rows(reweighted, real, min(TRAINING_ROWS, work.scored_rows)))]
+    return held_out, _shuffled(problem, seen, singles, TRAINING_REPEATS, workers, "Shuffling training rows")
+
+
+def shuffled_together(
+    held_out: Measured, problem: Problem, scored: Subjects, groups: Sequence[Block], workers: Workers
+) -> Measured:
+    """Under the same shuffles as the single variables."""
+    if not groups:
+        return held_out
+    found = _shuffled(problem, scored.folds, groups, problem.settings.work.repeats, workers, "Shuffling groups")
+    return replace(held_out, falls={**held_out.falls, **found.falls})
+
+
+def _shuffled(
+    problem: Problem,
+    folds: list[tuple[Model, Rows]],
+    blocks: Sequence[Block],
+    repeats: int,
+    workers: Workers,
+    label: str,
+) -> Measured:
+    columns, by_class = [problem.columns(block) for block in blocks], len(problem.class_names) > 2
+    runs = []
+    for model, rows in folds:
+        donors = draw_donors(rows.weight, repeats, problem.settings.seed)
+        runs.append(permute(model, rows, columns, problem.scorers, donors, workers, by_class=by_class, label=label))
+    return _pooled(problem, list(blocks), runs)
 
 
 def _cross_fitted(problem: Problem, splits: list[Split], workers: Workers) -> list[Model]:

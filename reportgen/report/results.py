@@ -127,6 +127,7 @@ class Feature(Frozen):
     beside_core: Interval | None = None  # what it adds to the core, or to the rest of it
     confirmed_beside_core: bool = False
     alone: Interval | None = None  # what it explains with no other feature
+    highest_level: str | None = None  # the direction of an open category
     description: str | None = None
     source: str | None = None
     cost: Number | None = None

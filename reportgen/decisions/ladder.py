@@ -1,0 +1,119 @@
+"""What the order of removal must respect, and which of its rungs to measure."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
+
+import numpy as np
+
+from reportgen.decisions.actions import needs_investigation
+from reportgen.decisions.verdicts import open_reason
+from reportgen.evidence import Block, Divergence, Evidence, Preferences, RemovalTrial, VariableEvidence
+
+# These only bound the time that refits take.
+SHORTER_RUNGS, LONGER_RUNGS = 4, 4
+
+
+def _is_unproven(variable: VariableEvidence) -> bool:
+    return not (variable.own.confirmed or variable.stand_in.confirmed)
+
+
+def idle(evidence: Evidence) -> list[str]:
+    """Shown to tell nothing, with or without their relatives."""
+    return [name for name, one in evidence.variables.items() if _is_unproven(one) and not open_reason(one, evidence)]
+
+
+def unproven(evidence: Evidence) -> list[str]:
+    """What the idle variables were in effect picked from: also those that only looked a little stronger."""
+    return [
+        name
+        for name, one in evidence.variables.items()
+        if _is_unproven(one) and open_reason(one, evidence) in (None, "few_rows") and not one.learnable_only
+    ]
+
+
+def spare(evidence: Evidence) -> list[str]:
+    """Those that could each go while all others stay."""
+    if evidence.leaks:
+        return []  # every judgement has to be made again once the leak is gone
+    return [
+        name
+        for name, one in evidence.variables.items()
+        if one.own.is_negligible(evidence.negligible)
+        and (evidence.learner_has_skill or one.is_text)
+        and (not _is_unproven(one) or open_reason(one, evidence) in (None, "few_rows"))
+        and not (needs_investigation(one, evidence) or name in evidence.brief.kept)
+    ]
+
+
+def needed(evidence: Evidence) -> dict[str, float]:
+    """What the core must hold, each with the share that it is worth at least."""
+    return {
+        name: max(one.own.estimate, evidence.negligible)
+        for name, one in evidence.variables.items()
+        if name in evidence.brief.kept
+        or (one.own.confirmed and (one.own.estimate > evidence.negligible or one.own.harmed_class is not None))
+    }
+
+
+def preferences(evidence: Evidence, barred: Sequence[str]) -> Preferences:
+    """The reference learner cannot read free text, and so cannot say when a text that counts should go."""
+    must_stay = needed(evidence)
+    pinned = tuple(name for name in must_stay if name in evidence.brief.kept or evidence.variables[name].is_text)
+    tiers = tuple(idle(evidence)), tuple(spare(evidence))
+    return Preferences(barred=tuple(barred), spare=tiers, needed=must_stay, pinned=pinned)
+
+
+def groups_to_cancel(evidence: Evidence) -> list[Block]:
+    """The declared groups that nothing forbids removing, dearest first."""
+    staying = {*needed(evidence), *(n for n, one in evidence.variables.items() if needs_investigation(one, evidence))}
+    free = [members for members in evidence.brief.groups.values() if staying.isdisjoint(members)]
+
+    def rank(members: Block) -> tuple[float, float]:
+        return -evidence.brief.saving(members), max(evidence.variables[name].stand_in.estimate for name in members)
+
+    return [] if evidence.leaks else sorted(free, key=rank)
+
+
+def with_cheaper_substitutes(
+    order: Sequence[str], substitutes: Mapping[str, Sequence[str]], evidence: Evidence, cancelled: Collection[str]
+) -> list[str]:
+    """A core member changes places with a substitute wherever that leaves more to save."""
+    order, n_outside, must_stay = list(order), len(order) - len(substitutes), needed(evidence)
+    for member in (name for name in substitutes if name not in must_stay):
+        outside = set(order[:n_outside])
+        options = [member, *(name for name in substitutes[member] if name in outside and name not in cancelled)]
+        savings = [evidence.brief.saving((outside | {member}) - {name}) for name in options]
+        here, there = order.index(member), order.index(options[int(np.argmax(savings))])
+        order[here], order[there] = order[there], order[here]
+    return order
+
+
+def safest_first(
+    outside: Sequence[str], evidence: Evidence, cancelled: Collection[str], barred: Collection[str]
+) -> tuple[list[str], int, tuple[Divergence, ...]]:
+    """The variables outside the core, starting with the candidates for the safe-to-drop list; and how many those are.
+
+    A group that is barred but not shown to be safe waits, as does a copy that comes apart from a core member.
+    """
+    may_go = {*spare(evidence), *cancelled}
+    run = list(takewhile(may_go.__contains__, (name for name in outside if name in may_go or name not in barred)))
+    core = set(evidence.variables).difference(outside)
+    stand_ins = {name for name in run if name not in cancelled and not _is_unproven(evidence.variables[name])}
+    held = tuple(d for d in evidence.divergences if stand_ins & set(d.features) and core & set(d.features))
+    first = dict.fromkeys(name for name in run if not any(name in divergence.features for divergence in held))
+    return [*first, *(name for name in outside if name not in first)], len(first), held
+
+
+def shorter_sizes(core_size: int) -> list[int]:
+    return sorted({round(size) for size in np.geomspace(1, core_size, SHORTER_RUNGS + 1)} - {core_size})
+
+
+def core_sizes_to_try(shortest: int, longest: int) -> list[int]:
+    """Closer together near the shortest, where the answer most likely lies."""
+    parts = np.linspace(0, 1, LONGER_RUNGS + 1) ** 2
+    return sorted({int(np.ceil(shortest + part * max(longest - shortest, 0))) for part in parts})
+
+
+def model_accepts(trial: RemovalTrial, margin: float) -> bool:
+    """A refit is too noisy to choose the core, but it can show that this model needs more than the data does."""
+    return not trial.refit or (trial.refit.lost.low < margin and trial.refit.lost.harmed_class is None)

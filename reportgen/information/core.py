@@ -1,0 +1,141 @@
+"""Every variable beside a given core: what it adds, what it tells alone, and who carries that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reportgen.arrays import Array
+from reportgen.evidence import Share
+from reportgen.information.additive import NONE, Additive, Variables
+from reportgen.information.elimination import TIE
+from reportgen.information.learner import Learner, ShareTest
+from reportgen.information.parts import CoreFit
+from reportgen.information.shares import VariableShares, as_share, share_beside
+from reportgen.parallel import Workers
+from reportgen.sampling import fold_numbers, stream
+from reportgen.uncertainty import Estimate
+
+# A substitute recovers this part of what the member adds. Only columns that are this close (R²) can, and are tried.
+RECOVERED, CLOSE, MOST_TRIED = 0.9, 0.5, 30
+# Carriers are named until they pass this part of what a variable tells; none that passes less than the second.
+CARRIED, WORTH_NAMING, MOST_CARRIERS = 0.8, 0.1, 4
+JACKKNIFE_FOLDS = 20
+
+
+@dataclass(frozen=True)
+class Core:
+    learner: Learner
+    shares: list[VariableShares]
+    r2: Array  # between the variables
+    members: Sequence[int]  # in the ladder's order, so the last stays longest
+
+    @cached_property
+    def outside(self) -> Variables:
+        return frozenset(range(len(self.shares))).difference(self.members)
+
+    @cached_property
+    def fit(self) -> CoreFit:
+        return CoreFit(self.learner.additive, self.members)
+
+    def beside_the_rest(self, workers: Workers) -> tuple[dict[int, ShareTest], Variables]:
+        """Each member's share, and the members that a longer-lived one makes redundant.
+
+        Those do not count against the others, or two copies that a model likes to have would cancel each other out.
+        """
+        found = dict(zip(self.members, workers.map(self._beside, self.members, self.outside), strict=True))
+        redundant = frozenset(
+            v
+            for place, v in enumerate(self.members)
+            if not self.stands_out(found[v]) and set(self.shares[v].relatives) & set(self.members[place + 1 :])
+        )
+        again = [v for v in self.members if v not in redundant and redundant.intersection(self.shares[v].relatives)]
+        return found | dict(
+            zip(again, workers.map(self._beside, again, self.outside | redundant), strict=True)
+        ), redundant
+
+    def _beside(self, gone: Variables, member: int) -> ShareTest:
+        found = self.shares[member]
+        if gone.isdisjoint(found.relatives):
+            return found.own
+        return self.learner.share(frozenset([member]), gone, found.learnable_only)
+
+    def stands_out(self, test: ShareTest) -> bool:
+        is_large = test.estimate > self.learner.margin or test.harmed_class is not None
+        return is_large and test.p_value < self.learner.alpha
+
+    def added_by(self, outsider: int, tells_alone: bool) -> ShareTest:
+        """One that tells nothing, with or without its relatives, is not put to a further test."""
+        found = self.shares[outsider]
+        if not tells_alone and found.stand_in.p_value >= self.learner.alpha:
+            return found.own
+        return share_beside(self.learner, found, outsider, self.outside - {outsider})
+
+    def substitutes(self, member: int) -> list[int]:
+        """Those that recover nearly all that it adds, and leave a loss that is negligible or no more than a tie."""
+        learner, model, outside = self.learner, self.learner.additive, self.outside
+        close = [v for v in self.shares[member].relatives if v in outside and self.r2[member, v] > CLOSE]
+        if not close or (worth := model.measure(frozenset([member]), outside)).p_value >= learner.alpha:
+            return []
+        allowed = min((1 - RECOVERED) * worth.gain, max(learner.margin * learner.total, TIE * worth.dispersion))
+        return [
+            v
+            for v in close[:MOST_TRIED]
+            if worth.gain - model.measure(frozenset([v]), outside - {v} | {member}).gain < allowed
+        ]
+
+    @cached_property
+    def _constant(self) -> Additive:
+        model = self.learner.additive
+        return Additive(replace(model.design, adjusted=NONE, products=[]), model.outcomes)
+
+    def alone(self, variable: int) -> ShareTest:
+        """The score test is quick, but sizes only a small effect well."""
+        tested, model = frozenset([variable]), self._constant
+        test = model.test(tested)
+        if test.p_value >= self.learner.alpha:
+            return as_share(test, test.p_value, self.learner.total)
+        fitted = Additive(replace(model.design, adjusted=tested), model.outcomes)
+        return as_share(fitted.measure(tested), test.p_value, self.learner.total)
+
+    def carriers(self, variable: int, among: Sequence[int], tells_alone: bool) -> list[int]:
+        """Chief first. What tells only in combination has no path to follow, and is put down to its relatives."""
+        if not tells_alone:
+            return [other for other in self.shares[variable].relatives if other in among][:MOST_CARRIERS]
+        paths = np.maximum(self.fit.paths(variable), 0) * np.isin(self.members, among)
+        parts = paths / max(paths.sum(), 1e-300)
+        ranked = np.argsort(-parts, kind="stable")[:MOST_CARRIERS]
+        wanted = (np.cumsum(parts[ranked]) - parts[ranked] < CARRIED) & (
+            parts[ranked] >= min(WORTH_NAMING, parts.max())
+        )
+        return [self.members[place] for place in ranked[wanted] if parts[place]]
+
+    def parts(self, beside: dict[int, ShareTest], seed: int) -> list[Share]:
+        """Shapley shares of the additive terms, plus what a member adds through many levels or the trees.
+
+        The intervals are from a delete-a-group jackknife over whole units.
+        """
+        rows, rng = self.learner.rows, stream(seed, "parts")
+        folds = fold_numbers(rows.units, rows.strata, min(JACKKNIFE_FOLDS, rows.n_units), rng)
+        gains, replicates = self.fit.shapley(folds, rng)
+        further, variances = np.array([self._beyond_terms(v, beside[v]) for v in self.members]).T
+        n_folds = len(replicates) - 1
+        replicates[1:] *= n_folds / (n_folds - 1)
+        amounts = np.maximum(gains, 0) + further + 1e-12
+        shifted = amounts + replicates[1:] - replicates[0]
+        spread = (n_folds - 1) * np.var(shifted / shifted.sum(axis=1, keepdims=True), axis=0)
+        parts = amounts / amounts.sum()
+        spread += (variances * (1 - parts) ** 2 + (variances.sum() - variances) * parts**2) / amounts.sum() ** 2
+        found = (Estimate(part, variance, n_folds) for part, variance in zip(parts, spread, strict=True))
+        return [Share(one.value, max(one.low, 0), min(one.high, 1)) for one in found]
+
+    def _beyond_terms(self, member: int, beside: ShareTest) -> tuple[float, float]:
+        """A deviance and its variance."""
+        learner, model = self.learner, self.learner.additive
+        only_trees = self.shares[member].own.p_value < learner.alpha <= model.p_value(frozenset([member]))
+        if member in model.design.adjusted - {*model.design.levels, *learner.used} and not only_trees:
+            return 0.0, 0.0
+        whole = beside.estimate * learner.total
+        further = max(whole - model.deviance(self.outside | {member}) + model.deviance(self.outside), 0)
+        return further, ((beside.high - beside.low) / 4 * learner.total * further / max(whole, 1e-300)) ** 2

@@ -1,0 +1,86 @@
+"""Finding the order of removal, the core and the safe-to-drop list, and pricing the rungs between them."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, takewhile
+
+from reportgen.arrays import Array
+from reportgen.decisions import ladder, removal
+from reportgen.evidence import Block, Climb, Evidence, RemovalTrial
+from reportgen.information import Reference
+from reportgen.pipeline.pricing import Pricing
+
+
+def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: Array) -> Climb:
+    """The refits' `training` rows choose the order, so that their test rows can price it fairly."""
+    margin, needed = evidence.negligible, ladder.needed(evidence)
+    cancelled, barred = _declared_groups(evidence, pricing)
+    order = reference.removal_order(ladder.preferences(evidence, [*cancelled, *barred]), training)
+    if evidence.brief.costs:
+        substitutes = reference.substitutes(order[-reference.shortest_rung(order, needed) :])
+        order = ladder.with_cheaper_substitutes(order, substitutes, evidence, cancelled)
+    total = len(order)
+    shortest = min(reference.shortest_rung(order, needed), total - len(cancelled))
+    outside, n_candidates, held_back = ladder.safest_first(order[:-shortest], evidence, cancelled, barred)
+    order = outside + order[-shortest:]
+
+    def gone(size: int) -> Block:
+        return tuple(order[: total - size])
+
+    # Losing only what is known to be idle is no reason for a longer core, whatever it does to a refit.
+    n_idle = len(list(takewhile({*cancelled, *ladder.idle(evidence)}.__contains__, outside)))
+    sizes = ladder.core_sizes_to_try(shortest, total - n_idle)
+    drawn = [*ladder.shorter_sizes(shortest), shortest, (shortest + total - n_candidates + 1) // 2, total]
+    first = list(islice(_lists(order[:n_candidates], len(cancelled), evidence, pricing), 1))
+    pricing.prepare([*map(gone, drawn), *first])
+    core_size = next((size for size in sizes if ladder.model_accepts(pricing.trial(gone(size)), margin)), shortest)
+    candidates = tuple(order[: min(n_candidates, total - core_size)])
+    lists = chain(islice(_lists(candidates, len(cancelled), evidence, pricing), removal.MOST_TRIES), [cancelled])
+    tried: list[RemovalTrial] = []
+    safe = None
+    for dropped in filter(None, lists):
+        tried.append(pricing.trial(dropped, to_be_shown=True))
+        if removal.shown_safe_by(tried[-1], margin):
+            safe = tried[-1]
+            break
+    rungs = {size: pricing.trial(gone(size)) for size in (*drawn, *(size for size in sizes if size <= core_size))}
+    rungs |= {total - len(trial.dropped): trial for trial in tried}
+    return Climb(
+        order=tuple(order),
+        core_size=core_size,
+        candidates=candidates,
+        safe=safe,
+        rungs=tuple(rungs[size] for size in sorted(rungs)),
+        held_back=held_back,
+    )
+
+
+def _declared_groups(evidence: Evidence, pricing: Pricing) -> tuple[Block, Block]:
+    """The members of the groups that are shown to be safe to lose together, and of those that only seem to be.
+
+    The core is chosen without them, so that advice on a group and on its members cannot conflict.
+    """
+    cancelled: Block = ()
+    waiting, margin = [], evidence.negligible
+
+    def seems_safe(dropped: Block) -> bool:
+        is_all = len(dropped) == len(evidence.variables)
+        return not is_all and removal.keeps_the_information(pricing.information(dropped), margin)
+
+    for members in ladder.groups_to_cancel(evidence):
+        dropped = cancelled + members
+        if seems_safe(dropped) and removal.shown_safe_by(pricing.trial(dropped, to_be_shown=True), margin):
+            cancelled = dropped
+        else:
+            waiting.append(members)
+    barred: Block = ()
+    for members in waiting:
+        if seems_safe(dropped := cancelled + barred + members) and ladder.model_accepts(pricing.trial(dropped), margin):
+            barred += members
+    return cancelled, barred
+
+
+def _lists(candidates: Sequence[str], at_least: int, evidence: Evidence, pricing: Pricing) -> Iterator[Block]:
+    """Those that are worth a refit, longest first."""
+    for dropped in removal.lists_to_try(candidates if pricing.can_refit else (), at_least):
+        if removal.keeps_the_information(pricing.information(dropped), evidence.negligible):
+            yield dropped

@@ -10,8 +10,18 @@ from reportgen.arrays import evenly_spaced
 from reportgen.evidence import IdentifierKind
 from reportgen.tables.variables import Values
 
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|hash)$|^id[\W_])|[a-z]I[dD]$")
-POSTCODE_NAME = re.compile(r"(?i)zip|post.?code|postal|\bplz\b")
+# These are matched to whole words, as `_words` writes a name.
+ID_NAME = re.compile(r"\b(id|uuid|guid|key|hash)$|^id\b")
+POSTCODE_NAME = re.compile(
+    r"\b(bill(ing)?|ship(ping)?|mail(ing)?|cust(omer)?|home|work)?(zip(cd)?|postal|plz|post code)\b"
+    r"|(zip|post|postal)codes?\b"
+)
+WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=[^\W\d_])(?=\d)|(?<=\d)(?=[^\W\d_])")
+# With one of these words, a column is a figure about a postcode or a zip file.
+MEASURE_NAME = re.compile(
+    r"\b(count|size|bytes|[kmg]b|mean|avg|median|total|sum|income|population|pop|density|distance|dist|price|cost|fee"
+    r"|days|rate|files?)\b"
+)
 POSTCODE = r"\d{5}(-\d{4})?|[A-Z]{1,2}\d[A-Z\d]? ?\d[A-Z]{2}|[A-Z]\d[A-Z] ?\d[A-Z]\d|\d{4} ?[A-Z]{2}"
 HASH = r"(?i)[0-9a-f-]{16,}"
 FEWEST_LEVELS = 20
@@ -33,7 +43,8 @@ def identifier_kind(values: Values, n_rows: int, is_entity: bool) -> IdentifierK
     whole = values.is_whole
     if values.ordered and not whole:
         return None
-    if POSTCODE_NAME.search(values.name):
+    name = _words(values.name)
+    if POSTCODE_NAME.search(name) and not MEASURE_NAME.search(name):
         return "postcode"
     if whole:
         kind = _number_kind(values, n_rows, nearly_unique)
@@ -43,9 +54,14 @@ def identifier_kind(values: Values, n_rows: int, is_entity: bool) -> IdentifierK
         kind = next(
             (kind for kind, pattern in patterns.items() if words.str.fullmatch(pattern).mean() > NEARLY_ALL), None
         )
-    if kind is None and (is_entity or ID_NAME.search(values.name) or (distinct > MOST * present and not whole)):
+    if kind is None and (is_entity or ID_NAME.search(name) or (distinct > MOST * present and not whole)):
         return "id"
     return kind
+
+
+def _words(name: str) -> str:
+    """`billingZIP_5` is "billing zip 5"."""
+    return " ".join(WORD_BREAK.sub(" ", name).lower().split())
 
 
 def _number_kind(values: Values, n_rows: int, nearly_unique: bool) -> IdentifierKind | None:
@@ -70,5 +86,7 @@ def find_identifiers(values: list[Values], n_rows: int, entity_column: str | Non
 def private_variables(values: list[Values], identifiers: Collection[int], entity_column: str | None) -> set[int]:
     """Those whose values no report shows: identifiers, also where they have too few values to be flagged."""
     return {
-        i for i, one in enumerate(values) if i in identifiers or one.name == entity_column or ID_NAME.search(one.name)
+        i
+        for i, one in enumerate(values)
+        if i in identifiers or one.name == entity_column or ID_NAME.search(_words(one.name))
     }

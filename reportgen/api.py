@@ -1,5 +1,6 @@
 """The Python interface."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
@@ -15,7 +16,7 @@ from reportgen.families import family_named
 from reportgen.hashes import model_sha256
 from reportgen.logs import log_failure
 from reportgen.models.bundles import Bundle
-from reportgen.options import MIN_HELD_OUT_ROWS, Score, Settings, score_name
+from reportgen.options import MIN_HELD_OUT_ROWS, Score, Settings, acceptances, removals, score_name
 from reportgen.parallel import Workers, single_threaded
 from reportgen.problem.building import build_problem
 from reportgen.problem.given import Given
@@ -28,6 +29,8 @@ from reportgen.reliance.scorers import check_scoring, prove_replay
 from reportgen.reliance.scoring import as_scored
 from reportgen.tables.content_hash import content_sha256
 from reportgen.tables.table import Table
+
+log = logging.getLogger(__name__)
 
 
 def diagnose(
@@ -61,6 +64,9 @@ def diagnose(
     author: str | None = None,
     logo: str | Path | None = None,
     labels: Mapping[str, str] | None = None,
+    features: str | Path | pd.DataFrame | None = None,
+    without: str | Sequence[str | Sequence[str]] | None = None,
+    accept: Mapping[str, str] | Sequence[str] | str | None = None,
 ) -> Report:
     """Run every diagnostic on a fitted model and give each feature its verdict.
 
@@ -86,6 +92,9 @@ def diagnose(
         logo,
         labels or {},
         loss,
+        features,
+        removals(() if without is None else without),
+        acceptances(accept or {}),
     )
     bundle = usable(model)
     if y is None:
@@ -140,13 +149,18 @@ def _wish(loss: str | None, is_needed: bool = True) -> Wish:
 
 def run(problem: Problem, data_hashes: dict[str, Any], model_hash: str | None, from_file: bool) -> Report:
     # Imported here so that `permutation_importance` does not wait for the other stages.
+    from reportgen.checks.acceptance import UNMATCHED
     from reportgen.pipeline.provenance import Fingerprints
     from reportgen.pipeline.stages import analyse
 
     # Refits warn about blanked columns and convergence, over which the user has no say.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        return analyse(problem, Fingerprints(model_hash, from_file, **data_hashes))
+        report = analyse(problem, Fingerprints(model_hash, from_file, **data_hashes))
+    for check in report.checks:
+        if isinstance(unmatched := check.facts.get(UNMATCHED), list):
+            log.warning("%s was marked as accepted, but no such flag was raised.", listed(unmatched))
+    return report
 
 
 def permutation_importance(

@@ -1,10 +1,11 @@
 """Settings, limits and how much work each level of effort does. Nothing here is slow to import."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from reportgen.errors import InputError
+from reportgen.errors import InputError, listed
 
 MIN_ROWS = 30
 MIN_HELD_OUT_ROWS = 10
@@ -30,6 +31,45 @@ CHECK_CODES = (
     "segment_divergence",
     "unrealistic_shuffle",
 )
+# These are about the model or the split as a whole; the others flag columns.
+WHOLE_CHECKS = ("no_skill", "row_overlap", "entity_overlap", "overfit")
+
+
+def check_codes(codes: Iterable[str], also: Sequence[str] = ()) -> list[str]:
+    codes, known = list(codes), [*also, *CHECK_CODES]
+    if unknown := [code for code in codes if code not in known]:
+        raise InputError(f"{listed(unknown)} is no check. The checks are {', '.join(known)}.")
+    return codes
+
+
+def acceptances(given: Mapping[str, str] | Iterable[str] | str) -> dict[tuple[str, str | None], str]:
+    """Reasons by check and column, from `CODE[:COLUMN]=REASON` or a mapping of `CODE[:COLUMN]` to the reason."""
+    texts = [given] if isinstance(given, str) else given
+    pairs = texts.items() if isinstance(texts, Mapping) else [str(text).partition("=")[::2] for text in texts]
+    reasons: dict[tuple[str, str | None], str] = {}
+    for flag, reason in pairs:
+        code, colon, column = (part.strip() for part in str(flag).partition(":"))
+        check_codes([code])
+        if not isinstance(reason, str) or not reason.strip() or (colon and not column):
+            raise InputError(
+                f"To accept {flag!r}, write CODE=REASON or CODE:COLUMN=REASON. The report shows the reason."
+            )
+        if column and code in WHOLE_CHECKS:
+            raise InputError(f"{code} is not about one column. Accept it as {code}=REASON.")
+        if reasons.setdefault((code, column or None), reason.strip()) != reason.strip():
+            raise InputError(f"{flag!r} is accepted twice. Give it one reason.")
+    return reasons
+
+
+def removals(given: Iterable[Any] | str) -> list[list[str]]:
+    """A list of single names is one removal. Once an item holds several names, each item is a removal."""
+    items = [given] if isinstance(given, str) else list(given)
+    lists = [
+        list(map(str, item)) if isinstance(item, Iterable) and not isinstance(item, str) else None for item in items
+    ]
+    if items and all(names is None and "," not in str(item) for item, names in zip(items, lists, strict=True)):
+        return [list(map(str, items))]
+    return [[str(item)] if names is None else names for item, names in zip(items, lists, strict=True)]
 
 
 def score_name(score: Score) -> str:
@@ -76,6 +116,9 @@ class Settings:
     logo: Path | str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     loss: str | None = None
+    features: Any = None  # a path or a frame
+    without: Sequence[Sequence[str]] = ()  # each text is a name, or names with commas between
+    accept: Mapping[tuple[str, str | None], str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not 0 < self.margin < 0.5:
@@ -104,3 +147,4 @@ class Reading:
     missing: Sequence[str] = ()
     sheet: str | None = None
     skip_footer: int = 0
+    is_data: bool = True  # --sheet and --skip-footer apply to no other table, so no message may advise them

@@ -1,14 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import check, coin, diagnose, encoded, features, flags, numbers, regression, verdicts
+from helpers import check, coin, diagnose, encoded, features, flags, numbers, regression, verdicts, words
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import reportgen
+from reportgen.information.identifiers import identifier_kind
 from reportgen.options import CHECK_CODES
+from reportgen.tables.variables import Variable, read_values
 
 
 def test_a_clean_case_lists_every_check_and_flags_none():
@@ -46,6 +48,35 @@ def test_identifiers_are_known_by_their_values():
     found = check(diagnose(encoded(Ridge()), X, y), "identifier").findings
     kinds = {"c1": "row_number", "c2": "hash", "c3": "timestamp", "c4": "postcode", "c5": "id"}
     assert {one["feature"]: one["kind"] for one in found} == kinds
+
+
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        (
+            "zip ZIP zip_code billingZip billingZIP zipcode BILLINGZIPCODE zip5 homezip postcode PostalCode kunde_plz",
+            "postcode",
+        ),
+        ("id customer_id customerId CustomerID id_client api_key rowHash", "id"),
+        ("gzip_bytes zipper_count unzipped zip_size_kb median_income_zip compost_code gzip_code postal_fee", None),
+        ("grid paid PAID isValid monkey turkey idle humidity hashtags key_presses", None),
+    ],
+)
+def test_names_count_by_whole_words(names, expected):
+    values = np.random.default_rng(0).integers(100, 160, 500)
+    for name in names.split():
+        column = read_values(Variable(name, (name,), "number"), pd.DataFrame({name: values}))
+        assert identifier_kind(column, len(values), is_entity=False) == expected, name
+
+
+def test_probabilities_worse_than_a_constant_are_miscalibrated():
+    X, rng = numbers(2500)
+    y = coin(rng, X.a - 2.5)
+    report = diagnose(LogisticRegression(class_weight="balanced"), X, y)
+    assert report.scores.held_out["roc_auc"] > 0.7 and report.scores.skill.high < 0
+    assert (check(report, "no_skill").findings, report.trust) == ([{"fault": "miscalibrated"}], "with_cautions")
+    assert "The model is miscalibrated" in words(report)
+    assert not flags(diagnose(LogisticRegression(), X, y))
 
 
 def test_an_identifier_that_the_model_leans_on_is_serious():
@@ -142,7 +173,7 @@ def test_shuffling_one_copy_is_unrealistic_and_shuffling_both_is_not():
     X, y = regression()
     report = diagnose(Ridge(), X.assign(copy=X.a + 0.05 * np.random.default_rng(1).normal(size=len(X))), y)
     assert [one["feature"] for one in check(report, "unrealistic_shuffle").findings] == ["a", "copy"]
-    assert flags(report) == {"unrealistic_shuffle"}
+    assert (check(report, "unrealistic_shuffle").status, flags(report), report.trust) == ("noted", set(), "sound")
 
 
 def test_timestamps_that_count_only_through_their_gap_are_no_serious_identifiers():

@@ -15,13 +15,14 @@ def outcome(
     flagged: bool,
     *,
     serious: bool = False,
+    only_noted: bool = False,
     features: Sequence[str] = (),
     facts: "DataclassInstance | None" = None,
     findings: "Sequence[DataclassInstance]" = (),
 ) -> Check:
     return Check(
         code=code,
-        status="flagged" if flagged else "passed",
+        status="passed" if not flagged else "noted" if only_noted else "flagged",
         serious=flagged and serious,
         features=list(features),
         facts=asdict(facts) if facts else {},

@@ -1,4 +1,4 @@
-"""Columns that are copies overall but come apart in some segment or period."""
+"""Near copies, one of which could go if they did not come apart in some segment or period."""
 
 from reportgen.checks.outcome import outcome
 from reportgen.evidence import Evidence

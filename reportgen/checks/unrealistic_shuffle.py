@@ -1,4 +1,4 @@
-"""Shuffling a feature or a group makes rows that could not occur."""
+"""Shuffling a feature or a group makes rows that could not occur. That asks nothing of the reader, so it is noted."""
 
 from dataclasses import dataclass
 
@@ -23,4 +23,4 @@ def check(evidence: Evidence) -> Check:
     found = [(one, members) for one, members in blocks if one.reliance.is_used and one.impossible_rows > MANY_ROWS]
     findings = [Finding(one.name, len(members) > 1, one.impossible_rows) for one, members in found]
     features = evidence.columns(member for _, members in found for member in members)
-    return outcome("unrealistic_shuffle", bool(found), features=features, findings=findings)
+    return outcome("unrealistic_shuffle", bool(found), only_noted=True, features=features, findings=findings)

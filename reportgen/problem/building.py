@@ -14,17 +14,15 @@ from reportgen.problem.briefing import build_brief
 from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched
 from reportgen.problem.problem import Problem, Rows
+from reportgen.problem.repeats import repeated_rows
 from reportgen.problem.resampling import real_weights
 from reportgen.problem.rows import build_rows
 from reportgen.report.results import Loss, Note, Unseen
-from reportgen.tables.variables import as_numbers, find_variables
+from reportgen.tables.variables import find_variables
 
 MOST_UNUSED_COLUMNS = 30
-INSPECTED_ROWS = 5_000
-# Repeats count from this rate where a fine column rules chance out; else from so many times the rate within training,
-# plus this much. With under that part of a class left, DATA is no held-out set. Checked in tests/test_checks.py.
-RARE_REPEATS, TIMES_CHANCE, OVER_CHANCE, LEAST_LEFT = 0.005, 1.5, 0.1, 0.2
-FINE_COLUMN = 0.4  # of the distinct rows
+# With under this part of a class left beside the repeats, DATA is no held-out set. Checked in tests/test_checks.py.
+LEAST_LEFT = 0.2
 CANNOT_CROSS_FIT = (
     "DATA may be what this model was trained on, and the model cannot be retrained to find out. "
     "Give its training rows with --train, or use --held-out if it has not seen DATA "
@@ -40,7 +38,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
     left_out = [Note(code=code, facts={"rows": count}) for code, count in counts.items() if count]
     unseen: Unseen = "train" if len(tables) > 1 else "held_out" if held_out else "cross_fit"
     _check_enough(rows, n_training, unseen, data.cells.table.source)
-    repeated = _repeated_rows(rows, n_training) if n_training else np.zeros(len(rows), dtype=bool)
+    repeated = repeated_rows(rows, n_training, matched.kinds) if n_training else np.zeros(len(rows), dtype=bool)
     if repeated.any():
         held = rows.strata[n_training:]
         left = np.bincount(held, ~repeated[n_training:])
@@ -59,6 +57,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
     blocks = [
         Note(code="one_hot", columns=list(v.columns), facts={"name": v.name}) for v in variables if len(v.columns) > 1
     ]
+    brief, remarks = build_brief(settings, variables, data.cells.table)
     return Problem(
         model=model,
         rows=replace(rows, weight=rows.weight / rows.weight.mean()),
@@ -78,8 +77,8 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         entity=data.roles["entity"][1] if "entity" in data.roles else None,
         time=data.roles["time"][1] if "time" in data.roles else None,
         settings=settings,
-        brief=build_brief(settings, variables),
-        notes=[*matched.notes, *built.notes, *left_out, *resampled, *blocks],
+        brief=brief,
+        notes=[*matched.notes, *built.notes, *left_out, *resampled, *blocks, *remarks],
         unused=_unused(matched, tables, kept),
         real_weight=real_weight,
         n_repeated=int(repeated.sum()),
@@ -106,23 +105,3 @@ def _unused(matched: Matched, tables: Sequence[Given], kept: Array) -> pd.DataFr
     frames = [table.cells.table.frame for table in tables]
     names = [name for name in frames[-1] if name not in taken and all(list(frame).count(name) == 1 for frame in frames)]
     return take_rows(pd.concat([frame[names[:MOST_UNUSED_COLUMNS]] for frame in frames], ignore_index=True), kept)
-
-
-def _repeated_rows(rows: Rows, n_training: int) -> Array:
-    """Held-out rows that training has too, unless the columns are so coarse that rows match by chance."""
-    keys = pd.util.hash_array(rows.y)
-    finest = 0
-    for _, column in rows.X.items():
-        values = as_numbers(column).astype(np.float32) if column.dtype.kind in "fiub" else column.astype(str)
-        keys = keys * np.uint64(1_000_003) ^ pd.util.hash_pandas_object(pd.Series(values), index=False).to_numpy()
-        finest = max(finest, pd.Series(values[:INSPECTED_ROWS]).nunique())
-    has_fine_column = finest > max(min(100, len(rows) / 2), FINE_COLUMN * len(np.unique(keys[:INSPECTED_ROWS])))
-    repeated = pd.Series(keys).isin(keys[:n_training]).to_numpy() & (np.arange(len(rows)) >= n_training)
-    rate = repeated[n_training:].mean()
-    by_chance = pd.Series(keys[:n_training]).duplicated(keep=False).mean()
-    beyond_chance = (
-        rate >= RARE_REPEATS
-        if has_fine_column and rows.X.shape[1] > 2
-        else rate > TIMES_CHANCE * by_chance + OVER_CHANCE
-    )
-    return np.asarray(repeated & beyond_chance)

@@ -33,7 +33,8 @@ TYPED: dict[str, Content] = {"b": "boolean", "M": "date", "f": "number", "i": "n
 def _number_pattern(decimal: str) -> str:
     point, group = re.escape(decimal), re.escape("," if decimal == "." else ".")
     whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)"
-    return rf"(?i)[+-]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?|inf|infinity)"
+    pattern = rf"(?i)[+-]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?|inf|infinity)"
+    return pattern.replace(r"\d", "[0-9]")  # Arrow cannot cast the digits of other scripts
 
 
 NUMBER = {decimal: _number_pattern(decimal) for decimal in ".,"}
@@ -224,7 +225,7 @@ class Cells:
     def _stray(self, name: str, row: int, wanted: str) -> InputError:
         value = str(self.table.frame[name].iloc[row]).strip()[:60]
         fix = f"Correct it, or use --missing {value!r} if it stands for a missing value."
-        if (below := len(self.table.frame) - row) <= 3:
+        if (below := len(self.table.frame) - row) <= 3 and self.table.reading.is_data:
             fix += f" If the row is a total or a note, use --skip-footer {below + self.table.reading.skip_footer}."
         return InputError(f"{self.table.place(row, name)}: {value!r} is not {wanted}. {fix}")
 

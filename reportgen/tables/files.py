@@ -120,7 +120,8 @@ def _read_workbook(path: Path, keys: set[str], reading: Reading) -> Table:
     best = header_fit(tops[sheet][start], keys)
     rivals = [name for name, top in tops.items() if any(header_fit(cells, keys) == best for cells in top)]
     if len(rivals) > 1:
-        raise InputError(f"{path.name} has the columns on sheets {listed(rivals)}. Choose one with --sheet.")
+        fix = "Choose one with --sheet" if reading.is_data else "Save the right one as a file of its own"
+        raise InputError(f"{path.name} has the columns on sheets {listed(rivals)}. {fix}.")
     rows = enumerate((list(map(_cell_text, row)) for row in sheets[sheet][start + 1 :]), start + 2)
     return collect(path.name, tops[sheet][start], batched(rows), keys, reading)
 

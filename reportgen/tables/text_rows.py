@@ -60,7 +60,7 @@ def collect(source: str, header: list[str], batches: Iterable[Batch], keys: set[
     for numbers, rows in batches:
         kept = _usable(numbers, rows, len(names), misfits)
         if len(misfits) > reading.skip_footer:
-            raise _misfit(source, misfits, len(names))
+            raise _misfit(source, misfits, len(names), reading)
         kept_numbers.append(numbers[kept])
         n_rows += int(kept.sum())
         check_size(source, n_rows, 0)
@@ -71,7 +71,7 @@ def collect(source: str, header: list[str], batches: Iterable[Batch], keys: set[
     if reading.skip_footer:
         footer = min(sorted([*lines[-reading.skip_footer :], *misfits])[-reading.skip_footer :], default=0)
         if min(misfits, default=footer) < footer:
-            raise _misfit(source, misfits, len(names))
+            raise _misfit(source, misfits, len(names), reading)
         lines = lines[lines < footer]
     cells = {i: pa.chunked_array(parts, pa.large_string())[: len(lines)] for i, parts in columns.items()}
     frame = pd.DataFrame({i: pd.arrays.ArrowStringArray(column) for i, column in cells.items()})
@@ -90,9 +90,9 @@ def _usable(numbers: Array, rows: pa.Array, width: int, misfits: dict[int, list[
     return np.asarray(fits & ~blank)
 
 
-def _misfit(source: str, misfits: dict[int, list[str]], width: int) -> InputError:
+def _misfit(source: str, misfits: dict[int, list[str]], width: int, reading: Reading) -> InputError:
     number, cells = min(misfits.items())
     return InputError(
         f"{source}, row {number}: {len(cells)} cells under {width} column names, starting {cells[0][:40]!r}. "
-        "Mend the row, or use --skip-footer N if it is a note below the table."
+        f"Mend the row, or {'use --skip-footer N' if reading.is_data else 'remove it'} if it is a note below the table."
     )

@@ -70,22 +70,39 @@ def _analysed(
     return api.run(problem, hashes, file_hash or model_sha256(model.estimator), from_file=file_hash is not None)
 
 
-def restyled(path: Path, settings: Settings) -> "Report":
+def restyled(path: Path, settings: Settings, reading: Reading) -> "Report":
     from reportgen.documents import load
     from reportgen.report.logo import logo_uri
 
-    report = load(path)
+    report = load(path) if settings.features is None else _described(load(path), settings.features, reading)
     changes = {"title": settings.title, "author": settings.author, "logo": logo_uri(settings.logo)}
     labels = report.labels | dict(settings.labels)
     return report.model_copy(update={name: value for name, value in changes.items() if value} | {"labels": labels})
 
 
+def _described(report: "Report", path: Path, reading: Reading) -> "Report":
+    """Only the table's words apply: its sources, costs and keeps would need a new analysis."""
+    from reportgen.problem import listing
+    from reportgen.problem.names import Names
+    from reportgen.tables.feature_list import read_feature_list
+
+    columns: dict[str, list[str]] = {}
+    for feature in report.features:
+        columns.setdefault(feature.variable, []).append(feature.name)
+    names = Names(columns)
+    entries = listing.matched_entries(read_feature_list(path, reading), names)
+    said = listing.descriptions(entries, names)
+    features = [f.model_copy(update={"description": said.get(f.variable, f.description)}) for f in report.features]
+    return report.model_copy(update={"labels": report.labels | listing.labels(entries), "features": features})
+
+
 def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     """Write the report and print its verdicts. Returns whether the requested checks held."""
     from reportgen.render.templating import Writer
+    from reportgen.report.comparison import raised_codes
 
     writer = Writer(report, outputs.templates)
-    failed = [check.code for check in writer.view.flagged if check.code in fail_on]
+    failed = [code for code in raised_codes(report) if code in fail_on]
     summary = writer.render("terminal.j2", "text", failed=failed)
     outputs.write(report, writer)
     click.echo(summary, nl=False)
@@ -93,7 +110,7 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     return not failed
 
 
-def compare(old: Path, new: Path, outputs: Outputs) -> None:
+def compare(old: Path, new: Path, outputs: Outputs, fail_on: Sequence[str]) -> bool:
     from reportgen import documents
     from reportgen.render.templating import Writer
 
@@ -101,6 +118,9 @@ def compare(old: Path, new: Path, outputs: Outputs) -> None:
     outputs.write(changes)
     click.echo(Writer(changes, outputs.templates).render("comparison.md.j2", "text"), nl=False)
     _say_written(outputs)
+    if failed := changes.failures(*fail_on):
+        click.echo(f"Failed on: {', '.join(failed)}.")
+    return not failed
 
 
 def _say_written(outputs: Outputs) -> None:

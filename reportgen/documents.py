@@ -32,10 +32,10 @@ class Comparison(comparison.Comparison):
 
 
 def load(path: str | Path) -> Report:
-    """Open a report that was saved as .json or .html, by this version or an earlier one."""
+    """Open a report that was saved as .json, .html or .pdf, by this version or an earlier one."""
     return storage.load(Path(path), Report)
 
 
 def compare(old: Report, new: Report) -> Comparison:
-    """Verdicts that changed, shares that moved beyond their uncertainty, features added or gone, and flags."""
+    """Whether the model got better or worse and what it now relies on; then verdicts, shares, features and flags."""
     return Comparison.between(old, new)

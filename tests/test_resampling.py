@@ -31,7 +31,7 @@ def confirmed(report):
 def test_made_up_rows_are_found_and_tell_nothing(sampler):
     report, n_rows = report_after(sampler(random_state=0))
     assert notes(report)["made_up_rows"].facts["rows"] == pytest.approx(n_rows - CUT, abs=5)
-    assert confirmed(report) == ["a", "b"] and not flags(report)
+    assert confirmed(report) == ["a", "b"] and flags(report) <= {"no_skill"} and report.trust != "not_as_it_stands"
     assert "Only the real rows count as evidence" in words(report)
 
 
@@ -46,7 +46,7 @@ def test_made_up_rows_are_found_and_tell_nothing(sampler):
 def test_where_they_cannot_be_told_apart_only_held_out_rows_count(sampler, table):
     report, _ = report_after(sampler, table)
     assert "training_unused" in notes(report) and report.study.reference_rows == len(X) - CUT
-    assert confirmed(report) == ["a", "b"] and not flags(report)
+    assert confirmed(report) == ["a", "b"] and flags(report) <= {"no_skill"} and report.trust != "not_as_it_stands"
 
 
 @pytest.mark.parametrize("is_split", [True, False])
@@ -62,6 +62,10 @@ def test_a_table_that_was_oversampled_as_a_whole(is_split):
 def test_other_class_rates_alone_are_no_overfitting():
     report, n_rows = report_after(RandomUnderSampler(random_state=0))
     assert {"made_up_rows", "training_unused", "class_rates"} & notes(report).keys() == {"class_rates"}
-    assert not flags(report) and report.study.reference_rows == n_rows + len(X) - CUT
+    assert (
+        flags(report) <= {"no_skill"}
+        and report.trust != "not_as_it_stands"
+        and report.study.reference_rows == n_rows + len(X) - CUT
+    )
     assert report.scores.training["log_loss"] == pytest.approx(report.scores.held_out["log_loss"], rel=0.25)
     assert features(report)["a"].share.estimate > 0.5

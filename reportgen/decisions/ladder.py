@@ -1,7 +1,6 @@
 """What the order of removal must respect, and which of its rungs to measure."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import takewhile
 
 import numpy as np
 
@@ -89,14 +88,14 @@ def with_cheaper_substitutes(
 
 
 def safest_first(
-    outside: Sequence[str], evidence: Evidence, cancelled: Collection[str], barred: Collection[str]
+    outside: Sequence[str], evidence: Evidence, cancelled: Collection[str]
 ) -> tuple[list[str], int, tuple[Divergence, ...]]:
     """The variables outside the core, starting with the candidates for the safe-to-drop list; and how many those are.
 
-    A group that is barred but not shown to be safe waits, as does a copy that comes apart from a core member.
+    A copy that comes apart from a core member is no candidate.
     """
     may_go = {*spare(evidence), *cancelled}
-    run = list(takewhile(may_go.__contains__, (name for name in outside if name in may_go or name not in barred)))
+    run = [name for name in outside if name in may_go]
     core = set(evidence.variables).difference(outside)
     stand_ins = {name for name in run if name not in cancelled and not _is_unproven(evidence.variables[name])}
     held = tuple(d for d in evidence.divergences if stand_ins & set(d.features) and core & set(d.features))

@@ -1,15 +1,16 @@
 """Which removals to try, and which of those tried is safe."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from reportgen.decisions.verdicts import Ruling, holds_information
 from reportgen.evidence import Block, Climb, Evidence, GroupEvidence, RemovalTrial, Share
 from reportgen.report.results import Refit, SafeToDrop, ShownBy
 
-# Both only bound the time that refits take.
+# All only bound the time that refits take.
 MOST_TRIES = 4
 MANY_IDLE = 20
+SHORT_STEP, LONG_STEP = 0.9, 0.7
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,19 @@ def _informative_groups(evidence: Evidence) -> list[GroupEvidence]:
     return [group for group in evidence.groups if len(group.members) > 1 and holds_information(group, evidence)]
 
 
-def lists_to_try(candidates: Sequence[str], at_least: int = 0) -> Iterator[Block]:
-    """The whole list, and then each time a quarter less, from its least safe end."""
+def lists_to_try(candidates: Block, at_least: int, information: Callable[[Block], Share], margin: float) -> list[Block]:
+    """The longest start of the candidates that a sharp refit could show to be safe, and then the longest that the
+    information alone can, and ever shorter ones in case the model objects.
+    """
+    lists: list[Block] = []
     size = len(candidates)
-    while size > at_least:
-        yield tuple(candidates[:size])
-        size = size * 3 // 4
+    while size > at_least and len(lists) < MOST_TRIES:
+        lost = information(candidates[:size])
+        is_bounded = lost.is_negligible(margin)
+        if is_bounded or (not lists and keeps_the_information(lost, margin)):
+            lists.append(candidates[:size])
+        size = int(size * (LONG_STEP if is_bounded else SHORT_STEP))
+    return lists
 
 
 def keeps_the_information(lost: Share, margin: float) -> bool:
@@ -54,7 +62,7 @@ def shown_safe_by(trial: RemovalTrial, margin: float) -> ShownBy | None:
     lost = trial.refit.lost
     if lost.is_negligible(margin):
         return "refit"
-    is_unharmed = lost.low <= 0 and lost.harmed_class is None
+    is_unharmed = (lost.low <= 0 or lost.estimate < margin) and lost.harmed_class is None
     return "information" if is_unharmed and trial.information.is_negligible(margin) else None
 
 

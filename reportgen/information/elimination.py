@@ -80,7 +80,7 @@ class Elimination:
             picked.add(best)
         return picked
 
-    def weakest(self, among: Collection[int], worth: Callable[[int], float]) -> Iterator[tuple[int, float]]:
+    def weakest(self, among: Collection[int], worth: Callable[[int], float]) -> Iterator[int]:
         """One by one, each after the caller has removed the last. Worths mostly rise as others go (Minoux 1978)."""
         left = set(among)
         while left:
@@ -95,7 +95,7 @@ class Elimination:
                     heapq.heappush(queue, now)
                 else:
                     left.remove(variable)
-                    yield variable, now[0]
+                    yield variable
 
     def order(self, wishes: Wishes) -> list[int]:
         """First to go first."""
@@ -109,11 +109,17 @@ class Elimination:
         order = list(wishes.barred)
         for variable in order:
             self.remove(variable)
-        tiers = [(set(tier) - favoured - pinned, True) for tier in wishes.spare]
-        for tier, only_if_idle in [*tiers, (everyone - pinned, False), (everyone, False)]:
-            for variable, value in self.weakest(tier - set(order), worth):
-                if only_if_idle and value > TIE * self.by_chance[variable]:
-                    break
+        for tier in wishes.spare:
+            # Not by worth, which would take many terms first, and so make the loss hard to bound.
+            waiting = set(tier).difference(favoured, pinned, order)
+            for variable in self.weakest(
+                waiting, lambda v: self.sweep.change(self.sweep.terms_of([v])) + self.fixed[v]
+            ):
+                if worth(variable) <= TIE * self.by_chance[variable]:
+                    self.remove(variable)
+                    order.append(variable)
+        for tier in (everyone - pinned, pinned):
+            for variable in self.weakest(tier.difference(order), worth):
                 self.remove(variable)
                 order.append(variable)
         return order
@@ -139,14 +145,14 @@ def removal_order(learner: Learner, shares: list[VariableShares], chosen: Array,
 def shortest_rung(learner: Learner, shares: list[VariableShares], order: Sequence[int], needed: Collection[int]) -> int:
     """How many variables are left when one more removal would cost more than the margin, by either of two counts.
 
-    One adds up the confirmed steps, which idle variables' luck cannot hide. The other is Mallows's Cp over all steps,
-    which sees many faint effects together.
+    One adds up the steps that are significant at Benjamini and Hochberg's (1995) level for their place, which idle
+    variables' luck cannot hide. The other is Mallows's Cp over all steps, which sees many faint effects together.
     """
-    confirmed = predictive = 0.0
+    significant = predictive = 0.0
     for n_gone, variable in enumerate(order[:-1]):
         step = share_beside(learner, shares[variable], variable, frozenset(order[:n_gone]))
-        confirmed += step.estimate * (step.p_value < learner.alpha)
+        significant += step.estimate * (step.p_value < learner.alpha * (len(order) - n_gone))
         predictive += (step.statistic.value - CHARGE * step.statistic.null_mean) / learner.total
-        if variable in needed or step.harmed_class is not None or max(confirmed, predictive) >= learner.margin:
+        if variable in needed or step.harmed_class is not None or max(significant, predictive) >= learner.margin:
             return len(order) - n_gone
     return 1

@@ -44,8 +44,11 @@ class Reference(Protocol):
     def groups(self, placed: Mapping[str, BesideCore], workers: Workers) -> tuple[GroupInformation, ...]:
         """`placed` is empty where there is no core."""
 
-    def joint_share(self, names: Collection[str], chosen_from: Collection[str] = ()) -> Share:
-        """What is lost without all these variables at once, allowing for the luck of picking them from the others."""
+    def joint_share(self, names: Collection[str], chosen_from: Collection[str], quick: bool) -> Share:
+        """What is lost without all these variables at once, allowing for the luck of picking them from the others.
+
+        A `quick` answer does without the second learner, and so may be too low.
+        """
 
     def shape(self, name: str, ignoring: Collection[str]) -> Shape | None:
         """Its effect with all other variables held equal, except these and its near copies."""

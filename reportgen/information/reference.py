@@ -116,7 +116,7 @@ class FittedReference:
         groups = find_groups(self.tree, leader_of, declared, settings.group_threshold)
         return tuple(workers.map(measured, groups, label="Measuring groups"))
 
-    def joint_share(self, names: Collection[str], chosen_from: Collection[str] = ()) -> Share:
+    def joint_share(self, names: Collection[str], chosen_from: Collection[str], quick: bool) -> Share:
         positions, pool, learner = self._positions(names), self._positions(chosen_from), self.learner
         test = learner.share(positions, learnable=any(self.shares[v].learnable_only for v in positions))
         # Variables that were picked for looking weak are charged at least the average of those they were picked from.
@@ -124,7 +124,7 @@ class FittedReference:
         picked = [gains[v] for v in positions & pool]
         luck = max(len(picked) * float(np.mean(list(gains.values()))) - sum(picked), 0) if picked else 0.0
         shortfall = min(test.statistic.gain / learner.total, 0) if not test.estimate else 0
-        by_trees = learner.lost_by_trees(learner.second_opinion.without(positions)).low
+        by_trees = 0.0 if quick else learner.lost_by_trees(learner.second_opinion.without(positions)).low
         estimate = max(test.estimate + shortfall + luck, by_trees, 0)
         return self.judged(replace(test, estimate=estimate, high=test.high + estimate - test.estimate))
 

@@ -99,7 +99,7 @@ def _price(trial: RemovalTrial, evidence: Evidence) -> Price:
         lost=trial.lost.interval,
         scores=trial.refit.scores if trial.refit else None,
         shown_by=shown_safe_by(trial, evidence.negligible),
-        saving=evidence.brief.saving(trial.dropped) if evidence.brief.costs else None,
+        saving=evidence.brief.saving(trial.dropped) if evidence.brief.has_costs else None,
     )
 
 

@@ -1,7 +1,7 @@
 """Finding the order of removal, the core and the safe-to-drop list, and pricing the rungs between them."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, takewhile
+from functools import partial
+from itertools import takewhile
 
 from reportgen.arrays import Array
 from reportgen.decisions import ladder, removal
@@ -15,12 +15,12 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
     margin, needed = evidence.negligible, ladder.needed(evidence)
     cancelled, barred = _declared_groups(evidence, pricing)
     order = reference.removal_order(ladder.preferences(evidence, [*cancelled, *barred]), training)
-    if evidence.brief.costs:
+    if evidence.brief.has_costs:
         substitutes = reference.substitutes(order[-reference.shortest_rung(order, needed) :])
         order = ladder.with_cheaper_substitutes(order, substitutes, evidence, cancelled)
     total = len(order)
     shortest = min(reference.shortest_rung(order, needed), total - len(cancelled))
-    outside, n_candidates, held_back = ladder.safest_first(order[:-shortest], evidence, cancelled, barred)
+    outside, n_candidates, held_back = ladder.safest_first(order[:-shortest], evidence, cancelled)
     order = outside + order[-shortest:]
 
     def gone(size: int) -> Block:
@@ -30,14 +30,17 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
     n_idle = len(list(takewhile({*cancelled, *ladder.idle(evidence)}.__contains__, outside)))
     sizes = ladder.core_sizes_to_try(shortest, total - n_idle)
     drawn = [*ladder.shorter_sizes(shortest), shortest, (shortest + total - n_candidates + 1) // 2, total]
-    first = list(islice(_lists(order[:n_candidates], len(cancelled), evidence, pricing), 1))
-    pricing.prepare([*map(gone, drawn), *first])
+
+    def lists(length: int) -> list[Block]:
+        candidates = tuple(order[:length]) if pricing.can_refit else ()
+        return removal.lists_to_try(candidates, len(cancelled), partial(pricing.information, quick=True), margin)
+
+    pricing.prepare([*map(gone, drawn), *lists(n_candidates)[:1]])
     core_size = next((size for size in sizes if ladder.model_accepts(pricing.trial(gone(size)), margin)), shortest)
     candidates = tuple(order[: min(n_candidates, total - core_size)])
-    lists = chain(islice(_lists(candidates, len(cancelled), evidence, pricing), removal.MOST_TRIES), [cancelled])
     tried: list[RemovalTrial] = []
     safe = None
-    for dropped in filter(None, lists):
+    for dropped in filter(None, [*lists(len(candidates)), cancelled]):
         tried.append(pricing.trial(dropped, to_be_shown=True))
         if removal.shown_safe_by(tried[-1], margin):
             safe = tried[-1]
@@ -77,10 +80,3 @@ def _declared_groups(evidence: Evidence, pricing: Pricing) -> tuple[Block, Block
         if seems_safe(dropped := cancelled + barred + members) and ladder.model_accepts(pricing.trial(dropped), margin):
             barred += members
     return cancelled, barred
-
-
-def _lists(candidates: Sequence[str], at_least: int, evidence: Evidence, pricing: Pricing) -> Iterator[Block]:
-    """Those that are worth a refit, longest first."""
-    for dropped in removal.lists_to_try(candidates if pricing.can_refit else (), at_least):
-        if removal.keeps_the_information(pricing.information(dropped), evidence.negligible):
-            yield dropped

@@ -20,7 +20,7 @@ class Pricing:
         self._measured, self._reference, self._pool, self._workers = measured, reference, pool, workers
         self._whole = measured.diagnostics.whole
         self._copies: dict[Dropped, Copy | Unavailable] = {frozenset(): self._whole}
-        self._information: dict[Dropped, Share] = {frozenset(): Share(0.0, 0.0, 0.0)}
+        self._information: dict[tuple[Dropped, bool], Share] = {}
 
     @property
     def can_refit(self) -> bool:
@@ -49,12 +49,14 @@ class Pricing:
         lost = self._measured.as_share(scorer.extra_loss(copy))
         return Refitted(copy.scores, replace(lost, harmed_class=scorer.harmed_class(copy)))
 
-    def information(self, dropped: Collection[str]) -> Share:
+    def information(self, dropped: Collection[str], quick: bool = False) -> Share:
         """What the reference learner loses."""
-        key = frozenset(dropped)
+        if not dropped:
+            return Share(0.0, 0.0, 0.0)
+        key = frozenset(dropped), quick
         if key not in self._information:
-            lost = self._reference.joint_share(key, self._pool)
-            self._information[key] = self._measured.rescaled(lost, tuple(sorted(key)))
+            lost = self._reference.joint_share(dropped, self._pool, quick)
+            self._information[key] = self._measured.rescaled(lost, tuple(sorted(dropped)))
         return self._information[key]
 
     def trial(self, dropped: Collection[str], to_be_shown: bool = False) -> RemovalTrial:

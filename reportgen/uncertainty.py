@@ -19,6 +19,7 @@ class Estimate:
     variance: float
     n_units: float  # the effective number
     third_moment: float = 0.0
+    largest_term: float = 0.0  # the most that one unit adds
 
     @property
     def half_width(self) -> float:
@@ -42,20 +43,24 @@ class Estimate:
         return float(special.stdtr(max(self.n_units - 1, 1), -self.z)) if self.variance > 0 else 1.0
 
     def interval(self, per: float = 1.0) -> Interval:
-        """A sample that misses the rare large terms has a low sum and a low variance, so the upper end allows for skew.
+        """A sample that misses the rare large terms has a low sum, and shows too little variance and skew.
 
-        That is the Cornish-Fisher term of a studentised mean (Johnson 1978).
+        So the upper end is that of a sample with its largest term once more (Fay and Feuer 1997), and has the
+        Cornish-Fisher term of a studentised mean (Johnson 1978).
         """
-        t = _critical_value(self.n_units)
-        lean = max(self.third_moment, 0) / self.variance * (2 * t * t + 1) / 6 if self.variance > 0 else 0.0
-        return Interval(estimate=self.value / per, low=self.low / per, high=(self.high + lean) / per)
+        t, extra = _critical_value(self.n_units), self.largest_term
+        variance, third_moment = self.variance + extra**2, max(self.third_moment + extra**3, 0)
+        lean = third_moment / variance * (2 * t * t + 1) / 6 if variance > 0 else 0.0
+        high = self.value + extra + t * math.sqrt(variance) + lean
+        return Interval(estimate=self.value / per, low=self.low / per, high=high / per)
 
 
 def pooled(estimates: Sequence[Estimate], shares: Array) -> Estimate:
     """Over folds with separate rows."""
     values, variances, thirds = np.array([(one.value, one.variance, one.third_moment) for one in estimates]).T
     n_units = sum(one.n_units for one in estimates)
-    return Estimate(float(shares @ values), float(shares**2 @ variances), n_units, float(shares**3 @ thirds))
+    largest = float(np.max(shares * [one.largest_term for one in estimates]))
+    return Estimate(float(shares @ values), float(shares**2 @ variances), n_units, float(shares**3 @ thirds), largest)
 
 
 def with_error(value: float, influence: Array, units: Array) -> Estimate:
@@ -67,7 +72,8 @@ def with_error(value: float, influence: Array, units: Array) -> Estimate:
     squares = np.square(terms)
     n_units, total = len(squares), float(squares.sum())
     effective = NORMAL_KURTOSIS / float(np.square(squares / total).sum()) if total > 0 else n_units
-    return Estimate(value, total * n_units / max(n_units - 1, 1), min(effective, n_units), float(squares @ terms))
+    variance = total * n_units / max(n_units - 1, 1)
+    return Estimate(value, variance, min(effective, n_units), float(squares @ terms), float(terms.max(initial=0)))
 
 
 def total_of(values: Array, units: Array) -> Estimate:

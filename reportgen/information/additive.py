@@ -118,6 +118,11 @@ class Additive:
         is_clear = bool(tested & self.design.adjusted) and self.test(tested, without).p_value < CLEAR
         return self._statistic(tested, without, supposing_none=not is_clear)
 
+    def hidden_by_overfit(self, tested: Variables, without: Variables = NONE) -> float:
+        """What the fall in deviance lacks: an effect left out becomes noise, and the other terms fit some of it."""
+        fits = zip(self.glms, self.fits(without | tested), self.fits(without), strict=True)
+        return sum(glm.overfit(small, small.active) - glm.overfit(large, small.active) for glm, small, large in fits)
+
     def overall(self) -> Statistic:
         """What all the terms together add to a constant."""
         return self._term_statistic(self.design.adjusted, NONE, supposing_none=False)

@@ -147,6 +147,26 @@ class Glm:
     def full_residuals(self) -> tuple[Array, Array]:
         return self.residuals(self.full)
 
+    def overfit(self, fit: Fit, active: Array) -> float:
+        """How much of this fit's noise the terms `active` take up: the trace of H⁻¹J (Takeuchi 1976).
+
+        H is the curvature and J the sum of the units' squared scores, with each residual as it was before its own
+        leverage drew it in. Among very many units, a sample gives the ratio.
+        """
+        outcome = self.outcome
+        n_units = len(outcome.y) if outcome.by_unit is None else outcome.by_unit.shape[0]
+        step = -(-n_units // MOST_UNITS_CORRECTED)
+        members = None if outcome.by_unit is None else outcome.by_unit[::step]
+        rows = np.arange(0, n_units, step) if members is None else members.indices
+        terms, (residual, variance) = self.terms[np.ix_(active, rows)], (part[rows] for part in self.residuals(fit))
+        hessian = _gram(terms, variance)
+        hessian[np.diag_indices_from(hessian)] += self.penalty[active] / step + ROUNDING * np.diag(hessian)
+        scores = np.linalg.inv(np.linalg.cholesky(hessian)).astype(np.float32) @ terms
+        leverage = np.minimum(variance * np.square(scores).sum(axis=0), MOST_LEVERAGE)
+        scores *= (residual / np.sqrt(1 - leverage)).astype(np.float32)
+        scores = scores if members is None else np.add.reduceat(scores, members.indptr[:-1], axis=1)
+        return float(np.square(scores).sum(dtype=float))
+
     def dispersion(self, pearson: float, n_terms: int) -> float:
         n_rows = len(self.outcome.y)
         if self.outcome.loss.dispersion_is_one:

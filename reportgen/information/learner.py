@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from reportgen.arrays import Array
 from reportgen.families import Family
@@ -152,6 +153,7 @@ class Learner:
         gain = statistic.gain + trees.value
         is_large = not statistic.empty and statistic.gain > LARGE * statistic.scale + statistic.null_mean
         if is_large and tested <= self.additive.design.adjusted and not by_level:
+            gain += max(self.additive.hidden_by_overfit(tested, without), 0)
             low, high = self._bounds_by_rows(gain, per_row, trees)
         else:
             low, high = _bounds_by_chi_square(statistic, trees, learnable)
@@ -173,11 +175,13 @@ class Learner:
         relative = per_row - gain / self.total * self.explained
         error = total_of(relative, self.rows.units)
         half = replace(error, variance=error.variance + min(error.variance, trees.variance / CROSS_FITTING)).half_width
-        # A sum of squares is skewed, so the interval leans upwards.
-        lean = half**2 / (4 * gain) * max(1 - 2 * gain / self.total, 0) if gain > half else 0.0
-        # A gain this far beyond chance is not zero, however uncertain its size.
-        low = max(gain - half + lean, gain * np.exp(-2 * half / gain)) if gain > 0 else gain - half
-        return low, gain + half + lean
+        share = gain / self.total
+        if not 0 < share < 1 / 2:
+            return gain - half, gain + half
+        # The error of a small share grows with the share, and that of its log odds hardly does.
+        reach = half / (gain * (1 - share))
+        low, high = self.total * special.expit(special.logit(share) + np.array([-reach, reach]))
+        return low, high
 
 
 def _bounds_by_chi_square(statistic: Statistic, trees: Estimate, learnable: bool) -> tuple[float, float]:

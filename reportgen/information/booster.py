@@ -32,7 +32,8 @@ class Recipe:
 
 # Residuals are mostly noise, so a split must gain about what the best of all candidates gains by chance.
 ON_RESIDUALS = Recipe(learning_rate=0.3, split_cost=13, column_part=1.0, patience=6)
-FROM_SCRATCH = Recipe(learning_rate=0.2, split_cost=4, column_part=0.5, patience=8)
+# From scratch, early stopping is restraint enough. A cost would also bar the many small splits that add up.
+FROM_SCRATCH = Recipe(learning_rate=0.2, split_cost=0, column_part=0.5, patience=8)
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class Booster:
         costs = dispersion * np.array([recipe.split_cost, COST_PER_LEVEL])
         sides = np.zeros((kernel.SPLITS, self.widths[columns].max()), np.uint8)
         tree = np.empty(kernel.SPLITS, np.int64), sides, np.empty(kernel.NODES)
-        stats, ridge = np.column_stack([gradient, curvature]), RIDGE_ROWS * float(curvature.mean())
+        stats, ridge = np.array([gradient, curvature]), RIDGE_ROWS * float(curvature.mean())
         kernel.grow(training.bins, self.widths, self.is_category, columns, stats, costs, ridge, tree)
         largest = outcome.loss.link.largest_step
         return tree[0], sides, np.clip(recipe.learning_rate * tree[2], -largest, largest)

@@ -28,21 +28,20 @@ class Robust(Family):
 
     @property
     @abstractmethod
-    def pinball(self) -> tuple[float, float, float]:
-        """The quantile, the half-width of the rounding, and the multiple."""
+    def pinball(self) -> tuple[float, float]:
+        """The quantile, and the half-width of the rounding."""
 
     def loss(self, y: Array, predicted: Array, average: Array) -> Array:
-        level, width, multiple = self.pinball
-        return multiple * _pinball(y - predicted[..., 0], level, width)
+        return _pinball(y - predicted[..., 0], *self.pinball)
 
     def intercept(self, y: Array, weight: Array, offset: Array) -> float:
-        level, width, _ = self.pinball
+        level, width = self.pinball
         if not width:
             return weighted_quantile(y - offset, weight, level)
         return RoundedPinball(level, width, np.full(len(y), width), np.ones(len(y))).intercept(y, weight, offset)
 
     def standardised(self, y: Array, offset: Array) -> Standardised:
-        level, width, _ = self.pinball
+        level, width = self.pinball
         centre = float(np.quantile(y - offset, level))
         residual = y - offset - centre
         spread = float(np.median(np.abs(residual[residual != 0]))) if residual.any() else 1.0
@@ -74,8 +73,8 @@ class Quantile(Robust):
         return self.level
 
     @property
-    def pinball(self) -> tuple[float, float, float]:
-        return self.level, 0, 1
+    def pinball(self) -> tuple[float, float]:
+        return self.level, 0
 
     def plain_scores(self, y: Array, predicted: Array, constant: Array, weight: Array) -> dict[str, float]:
         return {"coverage": float(np.average(y <= predicted, weights=weight))}
@@ -88,8 +87,11 @@ class AbsoluteError(Robust):
         return "absolute_error"
 
     @property
-    def pinball(self) -> tuple[float, float, float]:
-        return 0.5, 0, 2
+    def pinball(self) -> tuple[float, float]:
+        return 0.5, 0
+
+    def loss(self, y: Array, predicted: Array, average: Array) -> Array:
+        return 2 * super().loss(y, predicted, average)
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,11 @@ class Huber(Robust):
         return self.delta
 
     @property
-    def pinball(self) -> tuple[float, float, float]:
-        return 0.5, self.delta, 2 * self.delta
+    def pinball(self) -> tuple[float, float]:
+        return 0.5, self.delta
+
+    def loss(self, y: Array, predicted: Array, average: Array) -> Array:
+        return 2 * self.delta * super().loss(y, predicted, average)
 
 
 def quantile(level: float) -> Family:

@@ -62,6 +62,7 @@ class Additive:
         self.outcomes = [glm.outcome for glm in self.glms]
         self._fits: dict[Variables, list[Fit]] = {}
         self._tests: dict[tuple[Variables, Variables, bool], Statistic] = {}
+        self._level_tests: dict[tuple[int, Variables], Statistic] = {}
 
     def extended(self, blocks: list[Block]) -> "Additive":
         adjusted = self.design.adjusted.union(*(block.owners for block in blocks))
@@ -131,9 +132,16 @@ class Additive:
         key = tested, without, supposing_none
         if key not in self._tests:
             many = sorted(tested.intersection(self.design.levels))
-            by_level = (self.level_test(self.design.levels[variable], self.fits(without)) for variable in many)
+            by_level = (self.between_levels(variable, without) for variable in many)
             self._tests[key] = sum(by_level, self._term_statistic(*key))
         return self._tests[key]
+
+    def between_levels(self, variable: int, without: Variables) -> Statistic:
+        """The level test of a category of many levels."""
+        key = variable, without & self.design.adjusted
+        if key not in self._level_tests:
+            self._level_tests[key] = self.level_test(self.design.levels[variable], self.fits(without))
+        return self._level_tests[key]
 
     def _term_statistic(self, tested: Variables, without: Variables, supposing_none: bool) -> Statistic:
         reduced, larger = self.fits(without | tested), self.fits(without)

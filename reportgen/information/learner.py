@@ -90,7 +90,7 @@ class Learner:
         codes = self.additive.design.levels.get(variable)
         if codes is None:
             return 0.0, 0.0
-        seen = max(self.additive.level_test(codes, self.additive.fits(without)).gain, 0)
+        seen = max(self.additive.between_levels(variable, without).gain, 0)
         return seen, seen * (len(codes) / max(len(codes) - len(np.unique(codes)), len(codes) / 3) - 1)
 
     def _real_size(self, variable: int, without: Variables) -> Statistic:

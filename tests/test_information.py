@@ -1,3 +1,4 @@
+import learner_race
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +14,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import reportgen
+from reportgen.families import SquaredError
+from reportgen.information import boosting_kernel
+from reportgen.information.additive import Additive, Design
+from reportgen.information.outcomes import Outcome
 
 
 def test_a_feature_that_the_model_ignores_is_not_dismissed():
@@ -183,3 +188,36 @@ def test_an_effect_that_only_the_trees_see_is_never_dismissed(monkeypatch):
     found = features(diagnose(Ridge(), X, y + np.sign(X.switch) * X.a))
     assert (found["switch"].verdict, found["idle"].verdict) == ("matters", "no_effect")
     assert found["switch"].share.estimate == pytest.approx(1 / 6, abs=0.04)
+
+
+@pytest.mark.parametrize(("n_rows", "rows_a_unit"), [(400, 1), (1600, 4)])
+def test_the_other_terms_overfit_is_given_back_to_an_effect(n_rows, rows_a_unit):
+    """Forty idle terms on 400 units fit a tenth of whatever is left out."""
+    units, first, found = np.arange(n_rows) // rows_a_unit, frozenset([0]), []
+    for seed in range(30):
+        terms = np.random.default_rng(seed).normal(size=(42, 400))[:, units].astype(np.float32)
+        outcome = Outcome(slice(None), terms[0] + 0.3 * terms[41], 0 * units, np.ones(n_rows), units, SquaredError())
+        model = Additive(Design([terms[:1], terms[1:41]], {}, frozenset([0, 1]), []), [outcome])
+        found.append(np.array([model.measure(first).gain, model.hidden_by_overfit(first)]) / (terms[0] @ terms[0]))
+    plain, hidden = np.mean(found, axis=0)
+    assert plain == pytest.approx(0.9, abs=0.02)
+    assert plain + hidden == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_a_tree_finds_exact_steps_whatever_the_number_of_columns(n_columns):
+    bins = np.random.default_rng(0).integers(0, 8, (n_columns, 2000)).astype(np.uint16)
+    y, eta = 4.0 * (bins[-1] > 4) + np.isin(bins[0], [1, 6]), np.zeros(2000)
+    splits, columns = boosting_kernel.SPLITS, np.arange(n_columns)
+    tree = np.empty(splits, np.int64), np.zeros((splits, 8), np.uint8), np.empty(boosting_kernel.NODES)
+    stats = np.array([y, np.ones(2000)])
+    boosting_kernel.grow(bins, np.full(n_columns, 8), columns == 0, columns, stats, np.zeros(2), 1e-6, tree)
+    boosting_kernel.add_tree(bins, tree, eta)
+    assert eta == pytest.approx(y, abs=1e-6)
+
+
+def test_the_trees_from_scratch_keep_up_with_lightgbm_where_small_splits_add_up():
+    _, X, y = next(table for table in learner_race.tables(fresh=False) if table[0] == "concrete")
+    problem = learner_race.as_problem(X, y)
+    rival = learner_race.light(X, y, learner_race.own_folds(problem), 0.2, 15, 200, 8)
+    assert learner_race.own_trees(problem) > rival - 0.01

@@ -114,7 +114,7 @@ class Additive:
     def hidden_by_overfit(self, tested: Variables, without: Variables = NONE) -> float:
         """What the fall in deviance lacks: an effect left out becomes noise, and the other terms fit some of it."""
         fits = zip(self.glms, self.fits(without | tested), self.fits(without), strict=True)
-        return sum(glm.overfit(small, small.active) - glm.overfit(large, small.active) for glm, small, large in fits)
+        return sum(glm.extra_overfit(small, large) for glm, small, large in fits)
 
     def overall(self) -> Statistic:
         """What all the terms together add to a constant."""

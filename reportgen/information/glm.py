@@ -147,8 +147,8 @@ class Glm:
     def full_residuals(self) -> tuple[Array, Array]:
         return self.residuals(self.full)
 
-    def overfit(self, fit: Fit, active: Array) -> float:
-        """How much of this fit's noise the terms `active` take up: the trace of H⁻¹J (Takeuchi 1976).
+    def extra_overfit(self, small: Fit, large: Fit) -> float:
+        """How much more noise the terms of `small` take up there than in `large`. Each is tr(H⁻¹J) (Takeuchi 1976).
 
         H is the curvature and J the sum of the units' squared scores, with each residual as it was before its own
         leverage drew it in. Among very many units, a sample gives the ratio.
@@ -157,15 +157,19 @@ class Glm:
         n_units = len(outcome.y) if outcome.by_unit is None else outcome.by_unit.shape[0]
         step = -(-n_units // MOST_UNITS_CORRECTED)
         members = None if outcome.by_unit is None else outcome.by_unit[::step]
-        rows = np.arange(0, n_units, step) if members is None else members.indices
-        terms, (residual, variance) = self.terms[np.ix_(active, rows)], (part[rows] for part in self.residuals(fit))
-        hessian = _gram(terms, variance)
-        hessian[np.diag_indices_from(hessian)] += self.penalty[active] / step + ROUNDING * np.diag(hessian)
-        scores = np.linalg.inv(np.linalg.cholesky(hessian)).astype(np.float32) @ terms
-        leverage = np.minimum(variance * np.square(scores).sum(axis=0), MOST_LEVERAGE)
-        scores *= (residual / np.sqrt(1 - leverage)).astype(np.float32)
-        scores = scores if members is None else np.add.reduceat(scores, members.indptr[:-1], axis=1)
-        return float(np.square(scores).sum(dtype=float))
+        rows = slice(None, None, step) if members is None else members.indices
+        terms, traces = self.terms[:, rows][small.active], list[float]()
+        for fit in (small, large):
+            residual, variance = (part[rows] for part in self.residuals(fit))
+            if not traces or not outcome.loss.is_quadratic:
+                white = _whitened(terms, variance, self.penalty[small.active] / step)
+                lengths = np.einsum("tr,tr->r", white, white)
+            residual = residual / np.sqrt(1 - np.minimum(variance * lengths, MOST_LEVERAGE))
+            if members is None:
+                traces.append(float(lengths @ residual**2))
+            else:
+                traces.append(float(np.square(np.add.reduceat(white * residual, members.indptr[:-1], axis=1)).sum()))
+        return traces[0] - traces[1]
 
     def dispersion(self, pearson: float, n_terms: int) -> float:
         n_rows = len(self.outcome.y)
@@ -275,6 +279,14 @@ def _relative_spread(terms: Array, outcome: Outcome, residual: Array) -> Array:
     by_chance = (len(terms) - 1) * fit.deviance / max(len(logs) - len(terms), 1)
     kept = max(1 - by_chance / max(float(logs @ logs) - fit.deviance, 1e-12), 0)
     return np.asarray(np.exp(kept * fit.eta.astype(float)))
+
+
+def _whitened(terms: Array, weight: Array, penalty: Array) -> Array:
+    """Combinations of the terms whose penalised curvature is the identity."""
+    hessian = _gram(terms, weight)
+    hessian[np.diag_indices_from(hessian)] += penalty + ROUNDING * np.diag(hessian)
+    inverse, _ = linalg.lapack.dtrtri(np.linalg.cholesky(hessian), lower=True)
+    return np.asarray(inverse.astype(np.float32) @ terms)
 
 
 def _gram(terms: Array, weight: Array | None = None) -> Array:

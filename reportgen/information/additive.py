@@ -13,10 +13,8 @@ from reportgen.information.significance import Statistic, level_test
 
 Variables = frozenset[int]
 NONE: Variables = frozenset()
-# Between these p-values a second test may change the answer; outside them it only costs time.
-WORTH_A_SECOND_LOOK, SURE = 0.1, 1e-7
-# The part of a test's level that goes to the trend alone. Checked on `common_factor` and `cell_images`.
-TREND_PART = 0.4
+# Under this p-value a second test would only cost time.
+SURE = 1e-7
 # Under this p-value an effect is sized without counting it as noise. Checked on the coverage of `linear` and `panel`.
 CLEAR = 0.01
 
@@ -62,6 +60,7 @@ class Additive:
         self.outcomes = [glm.outcome for glm in self.glms]
         self._fits: dict[Variables, list[Fit]] = {}
         self._tests: dict[tuple[Variables, Variables, bool], Statistic] = {}
+        self._level_tests: dict[tuple[int, Variables], Statistic] = {}
 
     def extended(self, blocks: list[Block]) -> "Additive":
         adjusted = self.design.adjusted.union(*(block.owners for block in blocks))
@@ -105,18 +104,17 @@ class Additive:
         )
 
     def p_value(self, tested: Variables, without: Variables = NONE) -> float:
-        """Most effects are mainly a trend, which a test of all terms dilutes. The two share the level (Bonferroni)."""
-        whole = self.test(tested, without).p_value
-        basis = self.design.bases[min(tested)] if len(tested) == 1 else np.empty(0)
-        if len(basis) < 2 or not SURE < whole < WORTH_A_SECOND_LOOK:
-            return whole
-        trend = self.outside_test(basis[:1], self.fits(without | tested)).p_value
-        return min(whole / (1 - TREND_PART), trend / TREND_PART)
+        return self.test(tested, without).p_value
 
     def measure(self, tested: Variables, without: Variables = NONE) -> Statistic:
         """Like `test`, for sizing an effect, which must not be counted as noise once it is clear."""
         is_clear = bool(tested & self.design.adjusted) and self.test(tested, without).p_value < CLEAR
         return self._statistic(tested, without, supposing_none=not is_clear)
+
+    def hidden_by_overfit(self, tested: Variables, without: Variables = NONE) -> float:
+        """What the fall in deviance lacks: an effect left out becomes noise, and the other terms fit some of it."""
+        fits = zip(self.glms, self.fits(without | tested), self.fits(without), strict=True)
+        return sum(glm.extra_overfit(small, large) for glm, small, large in fits)
 
     def overall(self) -> Statistic:
         """What all the terms together add to a constant."""
@@ -126,9 +124,16 @@ class Additive:
         key = tested, without, supposing_none
         if key not in self._tests:
             many = sorted(tested.intersection(self.design.levels))
-            by_level = (self.level_test(self.design.levels[variable], self.fits(without)) for variable in many)
+            by_level = (self.between_levels(variable, without) for variable in many)
             self._tests[key] = sum(by_level, self._term_statistic(*key))
         return self._tests[key]
+
+    def between_levels(self, variable: int, without: Variables) -> Statistic:
+        """The level test of a category of many levels."""
+        key = variable, without & self.design.adjusted
+        if key not in self._level_tests:
+            self._level_tests[key] = self.level_test(self.design.levels[variable], self.fits(without))
+        return self._level_tests[key]
 
     def _term_statistic(self, tested: Variables, without: Variables, supposing_none: bool) -> Statistic:
         reduced, larger = self.fits(without | tested), self.fits(without)

@@ -9,6 +9,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.evidence import Share
 from reportgen.information.additive import NONE, Additive, Variables
+from reportgen.information.agreement import AGREEMENT, BEYOND_MISFIT
 from reportgen.information.elimination import TIE
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.information.parts import CoreFit
@@ -59,7 +60,13 @@ class Core:
         found = self.shares[member]
         if gone.isdisjoint(found.relatives):
             return found.own
-        return self.learner.share(frozenset([member]), gone, found.learnable_only)
+        learner = self.learner
+        test = learner.share(frozenset([member]), gone, found.learnable_only)
+        if test.p_value >= learner.alpha or found.own.p_value < learner.alpha or test.low >= BEYOND_MISFIT:
+            return test
+        # It may only be mending the additive model's fit, as its relatives did before they went. The trees must agree.
+        with_it, without = (learner.second_opinion.without(some).gain for some in (gone, gone | {member}))
+        return test if learner.cross_fitted(with_it - without).z > AGREEMENT else replace(test, low=0.0, p_value=1.0)
 
     def stands_out(self, test: ShareTest) -> bool:
         is_large = test.estimate > self.learner.margin or test.harmed_class is not None

@@ -145,14 +145,14 @@ def removal_order(learner: Learner, shares: list[VariableShares], chosen: Array,
 def shortest_rung(learner: Learner, shares: list[VariableShares], order: Sequence[int], needed: Collection[int]) -> int:
     """How many variables are left when one more removal would cost more than the margin, by either of two counts.
 
-    One adds up the steps that are significant at Benjamini and Hochberg's (1995) level for their place, which idle
-    variables' luck cannot hide. The other is Mallows's Cp over all steps, which sees many faint effects together.
+    One adds up the confirmed steps, which idle variables' luck cannot hide. The other is Mallows's Cp over all steps,
+    which sees many faint effects together.
     """
-    significant = predictive = 0.0
+    confirmed = predictive = 0.0
     for n_gone, variable in enumerate(order[:-1]):
         step = share_beside(learner, shares[variable], variable, frozenset(order[:n_gone]))
-        significant += step.estimate * (step.p_value < learner.alpha * (len(order) - n_gone))
+        confirmed += step.estimate * (step.p_value < learner.alpha)
         predictive += (step.statistic.value - CHARGE * step.statistic.null_mean) / learner.total
-        if variable in needed or step.harmed_class is not None or max(significant, predictive) >= learner.margin:
+        if variable in needed or step.harmed_class is not None or max(confirmed, predictive) >= learner.margin:
             return len(order) - n_gone
     return 1

@@ -13,8 +13,10 @@ from reportgen.information.significance import Statistic, level_test
 
 Variables = frozenset[int]
 NONE: Variables = frozenset()
-# Under this p-value a second test would only cost time.
-SURE = 1e-7
+# Between these p-values a second test may change the answer; outside them it only costs time.
+WORTH_A_SECOND_LOOK, SURE = 0.1, 1e-7
+# The part of a test's level that goes to the trend alone. Checked on `common_factor` and `cell_images`.
+TREND_PART = 0.4
 # Under this p-value an effect is sized without counting it as noise. Checked on the coverage of `linear` and `panel`.
 CLEAR = 0.01
 
@@ -104,7 +106,13 @@ class Additive:
         )
 
     def p_value(self, tested: Variables, without: Variables = NONE) -> float:
-        return self.test(tested, without).p_value
+        """Most effects are mainly a trend, which a test of all terms dilutes. The two share the level (Bonferroni)."""
+        whole = self.test(tested, without).p_value
+        basis = self.design.bases[min(tested)] if len(tested) == 1 else np.empty(0)
+        if len(basis) < 2 or not SURE < whole < WORTH_A_SECOND_LOOK:
+            return whole
+        trend = self.outside_test(basis[:1], self.fits(without | tested)).p_value
+        return min(whole / (1 - TREND_PART), trend / TREND_PART)
 
     def measure(self, tested: Variables, without: Variables = NONE) -> Statistic:
         """Like `test`, for sizing an effect, which must not be counted as noise once it is clear."""

@@ -1,7 +1,7 @@
 """Every variable beside a given core: what it adds, what it tells alone, and who carries that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,7 @@ class Core:
     shares: list[VariableShares]
     r2: Array  # between the variables
     members: Sequence[int]  # in the ladder's order, so the last stays longest
+    _tree_gains: dict[Variables, Array] = field(default_factory=dict)
 
     @cached_property
     def outside(self) -> Variables:
@@ -65,8 +66,13 @@ class Core:
         if test.p_value >= learner.alpha or found.own.p_value < learner.alpha or test.low >= BEYOND_MISFIT:
             return test
         # It may only be mending the additive model's fit, as its relatives did before they went. The trees must agree.
-        with_it, without = (learner.second_opinion.without(some).gain for some in (gone, gone | {member}))
+        with_it, without = self._gain_of_trees(gone), learner.second_opinion.without(gone | {member}).gain
         return test if learner.cross_fitted(with_it - without).z > AGREEMENT else replace(test, low=0.0, p_value=1.0)
+
+    def _gain_of_trees(self, gone: Variables) -> Array:
+        if gone not in self._tree_gains:
+            self._tree_gains[gone] = self.learner.second_opinion.without(gone).gain
+        return self._tree_gains[gone]
 
     def stands_out(self, test: ShareTest) -> bool:
         is_large = test.estimate > self.learner.margin or test.harmed_class is not None

@@ -39,6 +39,7 @@ class ShareTest:
     p_value: float
     statistic: Statistic
     harmed_class: int | None = None
+    variance_of_trees: float = 0.0  # in deviance, like the statistic
 
     def as_part_of(self, part: float) -> "ShareTest":
         estimate, low, high = (min(value / max(part, 1e-3), 1.0) for value in (self.estimate, self.low, self.high))
@@ -164,7 +165,7 @@ class Learner:
         # Many variables' chance gains, which are in sample here, would add up to a harm.
         by_class = self._several_classes and len(tested) == 1
         harmed = harmed_class(per_row, self.explained, self.rows.y, self._nominal_margin) if by_class else None
-        return ShareTest(estimate, float(low), float(high), p_value, statistic, harmed)
+        return ShareTest(estimate, float(low), float(high), p_value, statistic, harmed, trees.variance)
 
     def lost_by_trees(self, reduced: Boosted) -> Estimate:
         """As a share: what the trees from scratch lose when they are grown on fewer columns."""

@@ -8,6 +8,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.evidence import BesideCore, GroupInformation, Preferences, Share
 from reportgen.families.deviance import Standardised
+from reportgen.information.agreement import AGREEMENT
 from reportgen.information.core import Core
 from reportgen.information.elimination import Wishes, removal_order, shortest_rung
 from reportgen.information.grouping import Grouping, find_groups
@@ -126,7 +127,13 @@ class FittedReference:
         shortfall = min(test.statistic.gain / learner.total, 0) if not test.estimate else 0
         by_trees = 0.0 if quick else learner.lost_by_trees(learner.second_opinion.without(positions)).low
         estimate = max(test.estimate + shortfall + luck, by_trees, 0)
-        return self.judged(replace(test, estimate=estimate, high=test.high + estimate - test.estimate))
+        high = test.high + estimate - test.estimate
+        if estimate < learner.margin and not test.statistic.empty:
+            # Only one thing is asked of so small a loss: a test of non-inferiority, one-sided at 5%.
+            gain = estimate * learner.total
+            bound = replace(test.statistic, value=test.statistic.null_mean + gain).bounds(ALONE)[1]
+            high = min(high, estimate + np.hypot(bound - gain, AGREEMENT * test.variance_of_trees**0.5) / learner.total)
+        return self.judged(replace(test, estimate=estimate, high=high))
 
     def direction(self, position: int) -> Direction | None:
         """The sign of the variable's slope, with the others held equal."""

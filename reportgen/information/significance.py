@@ -86,12 +86,12 @@ class Statistic:
         p_value = min(special.fdtrc(degrees, free, self.value / scale / degrees) / F_TEST_PART, 1) if free > 0 else 1
         return replace(self, value=float(special.chdtri(degrees, max(p_value, 1e-300))) * scale)
 
-    def bounds(self) -> tuple[float, float]:
+    def bounds(self, upper_tail: float = UPPER_TAIL) -> tuple[float, float]:
         """Of the true gain, by inverting the non-central χ² distribution."""
         if self.empty:
             return 0.0, max(self.value, 0.0)
         observed = max(self.value / self.scale, 0)
-        low, high = (_noncentrality(observed, self.degrees, level) for level in (1 - LOWER_TAIL, UPPER_TAIL))
+        low, high = (_noncentrality(observed, self.degrees, level) for level in (1 - LOWER_TAIL, upper_tail))
         return low * self.scale, high * self.scale
 
     def detectable(self, alpha: float) -> float:

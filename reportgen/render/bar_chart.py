@@ -21,6 +21,8 @@ COLOURS = {
 SYMBOLS = {"matters": "circle", "group": "circle", "absorbed": "diamond", "no_effect": "square"}
 WIDE, NARROW = 660, 330
 LABEL_WIDTH, TAG_WIDTH, GAP = 176, 112, 24
+WIDER_LABEL, NOTE_WIDTH, BAR_LABEL_WIDTH = 205, 140, 40
+LETTER_WIDTH, TITLE_LETTER_WIDTH = 6.4, 7.2
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Bar:
     value: float | None
     low: float | None = None
     high: float | None = None
+    label: str = ""  # at its end
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,14 @@ class Line:
     bars: Sequence[Bar] = ()  # one a panel
     tag: str = ""
     indented: bool = False
+    note: str = ""  # between the bar and the tag
+
+
+@dataclass(frozen=True)
+class Headings:
+    title: str = ""
+    notes: str = ""
+    tags: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,47 +70,69 @@ def shortened(text: str, most: int) -> str:
 
 
 def bar_chart(
-    lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, shared_scale: bool = False, heading: str = ""
+    lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, headings: Headings, shared_scale: bool = False
 ) -> Any:
-    """On a narrow screen each label sits above its bar. `heading` stands over the tags."""
-    step = 36 if narrow else 26 if heading and len(lines) <= 10 else 20
-    room = NARROW if narrow else WIDE - LABEL_WIDTH - TAG_WIDTH
+    """On a narrow screen each label sits above its bar, and there is no room for notes."""
+    step = 36 if narrow else 24 if headings.tags and len(lines) <= 10 else 20
+    labels, notes = (WIDER_LABEL, NOTE_WIDTH) if headings.notes and not narrow else (LABEL_WIDTH, 0)
+    room = NARROW if narrow else WIDE - labels - notes - TAG_WIDTH
     width = (room - GAP * (len(panels) - 1)) // len(panels)
     y = alt.Y("y:Q", scale=None)
     drawn = []
     for number, panel in enumerate(panels):
-        domain = _domain(lines, panels, range(len(panels)) if shared_scale else [number])
+        domain = _domain(lines, panels, range(len(panels)) if shared_scale else [number], width)
         layers = _panel_layers(lines, number, panel, domain, width, step, narrow)
         if number == 0:
-            layers += _labels(lines, y, step, narrow)
+            layers += _labels(lines, y, step, narrow, labels)
         if number == len(panels) - 1:
-            layers += _tags(lines, y, width, step, narrow)
-        if number == len(panels) - 1 and heading and not narrow:
-            layers.append(_caption(heading, width + 11, -2, color=MUTED, fontSize=12))
+            layers += _tags(lines, y, width + notes, step, narrow)
+        if number == len(panels) - 1 and not narrow:
+            layers += _notes(lines, y, width, step, headings) if notes else []
+            layers.append(_caption(headings.tags, width + notes + 11, -2, color=MUTED, fontSize=12))
         if panel.title:
             layers.append(_caption(panel.title, 0, -19 if any(one.noise for one in panels) else -4, fontWeight=600))
+        if number == 0:
+            layers += title_layers(headings.title, 0 if narrow else -labels, -8 if narrow else -24, narrow)
         layers = [one for one in layers if one.data["values"]]
         drawn.append(alt.layer(*layers, width=width, height=step * len(lines) + 2))
     return alt.hconcat(*drawn, spacing=GAP, bounds="flush")
 
 
+def title_layers(title: str, x: int, y: int, narrow: bool) -> list[Any]:
+    wrapped = textwrap.wrap(printable(title), int((NARROW if narrow else WIDE) / TITLE_LETTER_WIDTH))
+    return [_caption(text, x, y - 19 * up, fontWeight=600, fontSize=15) for up, text in enumerate(reversed(wrapped))]
+
+
+def _notes(lines: Sequence[Line], y: Any, width: int, step: int, headings: Headings) -> list[Any]:
+    most = int(NOTE_WIDTH / LETTER_WIDTH) + 2
+    rows = [{"y": step * (i + 1) - 10, "text": shortened(printable(one.note), most)} for i, one in enumerate(lines)]
+    text = layer(rows).mark_text(align="left", fontSize=12.5, limit=NOTE_WIDTH)
+    return [
+        text.encode(y, x=alt.XValue(width + 8), text=alt.Text("text:N")),
+        _caption(printable(headings.notes), width + 8, -2, color=MUTED, fontSize=12, limit=NOTE_WIDTH),
+    ]
+
+
 def _caption(text: str, x: int, y: int, **style: Any) -> Any:
-    mark = layer([{"text": text}]).mark_text(align="left", baseline="bottom", **style)
+    mark = layer([{"text": text}] if text else []).mark_text(align="left", baseline="bottom", **style)
     return mark.encode(x=alt.XValue(x), y=alt.YValue(y), text=alt.Text("text:N"))
 
 
-def _domain(lines: Sequence[Line], panels: Sequence[Panel], numbers: Sequence[int]) -> list[float]:
+def _domain(lines: Sequence[Line], panels: Sequence[Panel], numbers: Sequence[int], width: int) -> list[float]:
     bars = [line.bars[number] for line in lines if line.bars for number in numbers]
     values = [0.0, *(v for bar in bars for v in (bar.value, bar.low, bar.high) if v is not None)]
     values += [panels[number].noise or 0.0 for number in numbers]
     reach = max(values) - min(values) or 0.01
-    return [min(values) - 0.015 * reach, min(values) + 1.03 * reach]
+    return [
+        min(values) - 0.015 * reach,
+        min(values) + reach * (width / (width - BAR_LABEL_WIDTH) if any(bar.label for bar in bars) else 1.03),
+    ]
 
 
 def _panel_layers(
     lines: Sequence[Line], number: int, panel: Panel, domain: list[float], width: int, step: int, narrow: bool
 ) -> list[Any]:
-    rows = [
+    rows: list[dict[str, Any]] = [
         {"y": step * (i + 1) - 10, "colour": COLOURS[line.case], "faint": 0.55 if line.indented else 0.9, "zero": 0}
         | vars(line.bars[number])
         for i, line in enumerate(lines)
@@ -126,6 +159,8 @@ def _panel_layers(
         layers.append(
             layer(ranged).mark_rule(strokeWidth=8, strokeCap="round").encode(x("low"), y, colour, x2=alt.X2("high:Q"))
         )
+    ends = [r | {"end": max(r["high"] or 0, r["value"] or 0)} for r in rows if r["label"]]
+    layers.append(layer(ends).mark_text(align="left", dx=5, fontSize=12).encode(x("end"), y, text=alt.Text("label:N")))
     layers.append(layer([{"zero": 0}]).mark_rule(color=MUTED, opacity=0.35 if narrow else 0.8).encode(x("zero")))
     if panel.noise:
         noise = layer([{"at": panel.noise, "text": panel.noise_label}])
@@ -136,20 +171,20 @@ def _panel_layers(
     return layers
 
 
-def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool) -> list[Any]:
-    layers = []
+def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool, width: int) -> list[Any]:
+    layers, most = [], int(width / LETTER_WIDTH)
     for bold in (False, True):
         rows = [
             {
                 "y": step * (i + 1) - (25 if narrow else 10),
-                "x": (6 if narrow else -LABEL_WIDTH) + 12 * line.indented,
-                "text": shortened(printable(line.label), 25 if line.indented else 27),
+                "x": (6 if narrow else -width) + 12 * line.indented,
+                "text": shortened(printable(line.label), most - 2 * line.indented),
                 "colour": INK if line.bars else MUTED,
             }
             for i, line in enumerate(lines)
             if (line.case == "group") == bold
         ]
-        text = layer(rows).mark_text(align="left", fontWeight=600 if bold else 400, limit=LABEL_WIDTH - 2)
+        text = layer(rows).mark_text(align="left", fontWeight=600 if bold else 400, limit=width - 2)
         layers.append(
             text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None), text=alt.Text("text:N"))
         )

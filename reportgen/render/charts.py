@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from altair.utils.schemapi import debug_mode
 
-from reportgen.render.bar_chart import COLOURS, Bar, Line, Panel, bar_chart
+from reportgen.render.bar_chart import COLOURS, Bar, Headings, Line, Panel, bar_chart
+from reportgen.render.formats import percent
+from reportgen.render.ladder_chart import ladder_chart
 from reportgen.render.small_charts import correlation_chart, shape_chart
 from reportgen.render.svg import to_svg
-from reportgen.render.view import Entry, View, case, worth
+from reportgen.render.view import Entry, View, case
 from reportgen.report.results import Feature, Group, Interval
 
-OVERVIEW_LINES = 17
+RELIANCE_LINES = 17
+OVERVIEW_LINES, LEADING = 12, 10
 EVIDENCE_LINES = 14
 MEMBERS_SHOWN = 3
 MOST_SHAPES = 12
@@ -31,7 +35,8 @@ class Charts:
     def _rankings(self) -> dict[str, Callable[[], Layout]]:
         first = self.view.features[0]
         offered = {
-            "overview": (self._overview, True),
+            "overview": (self._parts if self.report.core else self._reliance, True),
+            "reliance": (self._reliance, self.report.core),
             "built_in": (self._built_in, first.built_in),
             "training": (self._training, first.training_importance),
             "retraining": (self._retraining, first.retraining),
@@ -42,18 +47,18 @@ class Charts:
     @cached_property
     def shapes(self) -> dict[str, Feature]:
         """Chart names never hold users' text, since they become file names. Copies share one picture."""
-        real = [f for f in self.view.features if f.shape and f.shape.pattern != "joint"]
-        pictured = {f.group for f in real if f.verdict != "absorbed"} - {None}
-        chosen = []
-        for feature in real:
-            if feature.verdict != "absorbed" or feature.group not in pictured:
-                chosen.append(feature)
-                pictured |= {feature.group} - {None}
+        leading = self.view.core or [entry.members[0] for entry in self.view.ranking if entry.informative]
+        small = [f for f in self.view.features if f.is_real and f.verdict != "absorbed" and f not in leading]
+        chosen = [f for f in leading if f.shape] + [f for f in small if f.shape and f.shape.pattern != "joint"]
         return {f"effect_{i}": feature for i, feature in enumerate(chosen[:MOST_SHAPES], 1)}
 
     @property
     def names(self) -> list[str]:
-        return [*self._rankings, *self.shapes, *(["correlation"] if self.report.correlation else [])]
+        others = {
+            "ladder": self.report.ladder and len(self.report.ladder.rungs) > 1,
+            "correlation": self.report.correlation,
+        }
+        return [*self._rankings, *self.shapes, *(name for name, is_drawn in others.items() if is_drawn)]
 
     def svg(self, name: str, narrow: bool = False) -> str:
         if (name, narrow) not in self._drawn:
@@ -64,8 +69,13 @@ class Charts:
     def _chart(self, name: str, narrow: bool) -> tuple[Any, str]:
         if name in self._rankings:
             lines, panels = self._rankings[name]()
-            heading = self.words.tag_heading if name == "overview" else ""
-            return bar_chart(lines, panels, narrow, name == "training", heading), self.words.describe(name, lines)
+            shown = "parts" if name == "overview" and self.report.core else "reliance" if name == "overview" else name
+            chart = bar_chart(lines, panels, narrow, self._headings(shown), shared_scale=name == "training")
+            return chart, self.words.describe(shown, lines)
+        if ladder := self.report.ladder if name == "ladder" else None:
+            marks = {rung.kept: mark for rung in ladder.rungs if (mark := self.words.rung_mark(rung))}
+            chart = ladder_chart(ladder, marks, self.words.ladder_title(), self.words.ladder_axes, narrow)
+            return chart, f"{self.words.describe(name, [])} {self.words.ladder_title()}."
         if correlation := self.report.correlation if name == "correlation" else None:
             groups = Counter(filter(None, (self.view.by_name[feature].group for feature in correlation.names)))
             starts = [sum(list(groups.values())[:i]) for i in range(len(groups))]
@@ -80,6 +90,11 @@ class Charts:
         is_rate, colour = self.report.study.task != "regression", COLOURS[case(feature)]
         chart = shape_chart(feature.shape, colour, is_rate, feature.kind == "date", self.words.missing)
         return chart, self.words.describe_shape(feature)
+
+    def _headings(self, chart: str) -> Headings:
+        if chart == "parts":
+            return Headings(self.words.parts_title(), self.words.note_heading(), self.words.tag_heading)
+        return Headings(tags=self.words.tag_heading if chart == "reliance" else "")
 
     def _group_label(self, name: str) -> str:
         return str(self.words.group_label(next(entry for entry in self.view.groups if entry.subject.name == name)))
@@ -97,9 +112,7 @@ class Charts:
         level = floor.held_out[self.report.scores.scoring] / self.view.scale() if floor else None
         return Panel(axis, self.view.in_percent(), title, level, self.words.noise_line)
 
-    def _nested(
-        self, entries: Sequence[Entry], most: int, bar: Callable[[Feature | Group], Bar], detailed: bool
-    ) -> list[Line]:
+    def _nested(self, entries: Sequence[Entry], most: int, bar: Callable[[Feature | Group], Bar]) -> list[Line]:
         """Groups with their members indented. What does not fit is counted, case by case."""
         lines: list[Line] = []
         left = Counter(case(feature) for feature in self.view.features)
@@ -109,13 +122,9 @@ class Charts:
             room = max(MEMBERS_SHOWN, (most - 2 * len(entries)) // n_groups) if entry.is_group else 1
             shown = sorted(entry.members, key=lambda member: -(bar(member).value or 0))
             shown = entry.members if whole or len(shown) <= room + 1 else shown[:room]
-            block = [
-                self._line(f, bar(f), indented=entry.is_group, tag=self.words.tag(f) if detailed else None)
-                for f in shown
-            ]
+            block = [self._line(f, bar(f), indented=entry.is_group) for f in shown]
             if entry.is_group:
-                tag = self.words.group_tag(entry) if detailed else ""
-                block.insert(0, Line(self.words.group_label(entry), "group", [bar(entry.subject)], tag))
+                block.insert(0, Line(self.words.group_label(entry), "group", [bar(entry.subject)], self.words.together))
             if len(shown) < len(entry.members):
                 block.append(Line(self.words.more(len(entry.members) - len(shown)), "no_effect", indented=True))
             after = left - Counter(map(case, entry.members))
@@ -124,18 +133,46 @@ class Charts:
             lines, left = lines + block, after
         return lines + [Line(self.words.more(n), name, tag=self.words.verdicts[name]) for name, n in left.items()]
 
-    def _overview(self) -> Layout:
-        lines = self._nested(
-            self.view.ranking, OVERVIEW_LINES, lambda s: self._bar(s.importance, self.view.scale()), True
-        )
-        return lines, [self._importance_panel(self.words.importance_axis())]
+    def _parts(self) -> Layout:
+        """The core's members, then the other features by name if there is room, or else counted by their case."""
+        view, words = self.view, self.words
+        substitutes = {name for member in self.report.core for name in member.substitutes}
+        others = [f for f in view.features if f.name not in view.members and f.name not in substitutes]
+        is_whole = len(view.core) + len(others) <= OVERVIEW_LINES
+        shown = view.core if is_whole or len(view.core) <= LEADING + 1 else view.core[:LEADING]
+        lines = []
+        for feature in shown:
+            part = view.members[feature.name].part
+            bar = Bar(part.estimate, part.low, part.high, percent(part.estimate))
+            lines.append(
+                Line(words.member(feature), case(feature), [bar], words.member_tag(feature), note=words.note(feature))
+            )
+        if rest := view.core[len(shown) :]:
+            part_of_rest = sum(view.members[feature.name].part.estimate for feature in rest)
+            lines.append(
+                Line(words.more_members(len(rest)), "no_effect", [Bar(part_of_rest, label=percent(part_of_rest))])
+            )
+        if is_whole:
+            lines += [self._line(feature) for feature in others]
+        elif others:
+            lines.append(Line(words.outside(len(view.features) - len(view.core)), "no_effect"))
+        return lines, [Panel(words.part_axis, True)]
+
+    def _reliance(self) -> Layout:
+        def bar(subject: Feature | Group) -> Bar:
+            label = self.words.rough if subject.name in self.view.rough else ""
+            return replace(self._bar(subject.importance, self.view.scale()), label=label)
+
+        return self._nested(self.view.ranking, RELIANCE_LINES, bar), [
+            self._importance_panel(self.words.importance_axis())
+        ]
 
     def _built_in(self) -> Layout:
         kind, floor, words = self.view.built_in_kind or "", self.report.noise_floor, self.words
         # The top of the model's own chart, and the real effects that it buries.
-        buried = [f for f in self.view.by_built_in[EVIDENCE_LINES:] if f.confirmed][:4]
+        buried = [f for f in self.view.by_built_in[EVIDENCE_LINES:] if f.is_real][:4]
         shown = self.view.by_built_in[:EVIDENCE_LINES] + buried
-        lines = [self._line(f, Bar(f.built_in[kind]), self._bar(worth(f), 1)) for f in shown]
+        lines = [self._line(f, Bar(f.built_in[kind]), self._bar(self.view.worth(f), 1)) for f in shown]
         own = Panel(
             words.built_in_kinds[kind],
             True,
@@ -143,7 +180,7 @@ class Charts:
             floor.built_in.get(kind) if floor else None,
             words.noise_line,
         )
-        return lines, [own, Panel(words.share_axis, True, words.titles["corrected"])][
+        return lines, [own, Panel(words.corrected_axis, True, words.titles["corrected"])][
             : 1 + self.report.study.has_shares
         ]
 
@@ -175,4 +212,4 @@ class Charts:
 
     def _shap(self) -> Layout:
         entries = sorted(self.view.ranking, key=lambda entry: -(entry.subject.shap or 0))
-        return self._nested(entries, EVIDENCE_LINES, lambda s: Bar(s.shap), False), [Panel(self.words.shap_axis, False)]
+        return self._nested(entries, EVIDENCE_LINES, lambda s: Bar(s.shap)), [Panel(self.words.shap_axis, False)]

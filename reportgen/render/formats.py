@@ -73,6 +73,11 @@ def count(value: float) -> str:
     return f"{value:,.0f}"
 
 
+def amount(value: float) -> str:
+    """Of money, in whatever currency the user gave it."""
+    return count(value) if value >= 1000 or value == round(value) else f"{value:,.2f}" if value >= 0.1 else plain(value)
+
+
 def score(value: float, metric: str) -> str:
     if metric in ("skill", "coverage", "relative_error"):
         return ">99.9%" if 0.9995 <= value < 1 else f"{round(100 * value, 1) + 0.0:,.1f}%".replace("-", "−")

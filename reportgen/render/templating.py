@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from reportgen.errors import InputError
 from reportgen.render import formats
-from reportgen.render.view import View, case, worth
+from reportgen.render.view import View, adds, case
 from reportgen.report.comparison import Comparison
 from reportgen.report.document import Report
 from reportgen.report.results import Loss, Note
@@ -20,7 +20,18 @@ if TYPE_CHECKING:
     from reportgen.render.charts import Charts
 
 Medium = Literal["html", "markdown", "text"]
-NUMBER_FILTERS = ("percent", "at_most", "round_percent", "small_percent", "figure", "plain", "fixed", "count", "score")
+NUMBER_FILTERS = (
+    "percent",
+    "at_most",
+    "round_percent",
+    "small_percent",
+    "figure",
+    "plain",
+    "fixed",
+    "count",
+    "amount",
+    "score",
+)
 
 
 def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | None) -> jinja2.Environment:
@@ -45,7 +56,7 @@ def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | No
         """Templates wrap their sentences freely; this puts each back on one line."""
         return type(value)(" ".join(str(value).split()))
 
-    environment.filters |= {"text": text, "label": label, "name": name, "line": line, "case": case, "worth": worth}
+    environment.filters |= {"text": text, "label": label, "name": name, "line": line, "case": case, "adds": adds}
     environment.filters |= {name: getattr(formats, name) for name in NUMBER_FILTERS}
     return environment
 

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from reportgen.render import formats
 from reportgen.report.document import Report
-from reportgen.report.results import Check, Feature, Group, Interval
+from reportgen.report.results import Check, Feature, Group, Interval, Member, Rung
+
+CASES = ("matters", "absorbed", "small", "open", "no_effect")
+MOST_LEADERS = 3
 
 
 @dataclass(frozen=True)
@@ -30,27 +34,37 @@ class Entry:
 
 def case(feature: Feature) -> str:
     """The verdict, with `below_noise` split into `small` (confirmed) and `open`."""
-    return feature.verdict if feature.verdict != "below_noise" else "small" if feature.confirmed else "open"
+    return feature.verdict if feature.verdict != "below_noise" else "small" if feature.is_real else "open"
 
 
-def worth(feature: Feature) -> Interval | None:
-    return feature.stand_in_share if feature.verdict == "absorbed" else feature.share
+def adds(feature: Feature) -> Interval | None:
+    """To the core; in a report that has none, to all other features."""
+    return feature.beside_core or feature.share
+
+
+def _size(interval: Interval | None) -> float:
+    return interval.estimate if interval else 0.0
 
 
 class View:
     def __init__(self, report: Report) -> None:
         self.report = report
         self.variable_of = {feature.name: feature.variable for feature in report.features}
-        one_each = {f.variable: f.model_copy(update={"name": f.variable}) for f in report.features}
-        order = ["matters", "absorbed", "small", "open", "no_effect"]
+        self.by_name = {f.variable: f.model_copy(update={"name": f.variable}) for f in report.features}
+        self.members: dict[str, Member] = {member.name: member for member in report.core}
+        self.core = [self.by_name[name] for name in self.members]
 
-        def place(feature: Feature) -> tuple[int, float, float]:
-            size = worth(feature)
-            return order.index(case(feature)), -(size.estimate if size else 0), -feature.importance.estimate
+        def place(f: Feature) -> tuple[float, float]:
+            """By the figure that the feature's case shows first."""
+            size = f.alone or f.stand_in_share if f.verdict == "absorbed" else adds(f)
+            return -_size(size), -f.importance.estimate
 
-        self.features = sorted(one_each.values(), key=place)
-        self.by_name = {feature.name: feature for feature in self.features}
-        self.cases = {name: [f for f in self.features if case(f) == name] for name in order}
+        ranked = sorted(self.by_name.values(), key=place)
+        self.cases = {name: [f for f in ranked if case(f) == name] for name in CASES}
+        self.features = [f for features in self.cases.values() for f in features]
+        if report.ladder:
+            outside = (self.by_name[name] for name in reversed(report.ladder.order) if name not in self.members)
+            self.features = [*self.core, *outside]
         self.checks = {check.code: check for check in report.checks}
         self.flagged = [check for check in report.checks if check.status == "flagged"]
         self.serious = [check for check in self.flagged if check.serious]
@@ -64,7 +78,7 @@ class View:
 
     def flagged_by(self, code: str) -> list[str]:
         check: Check | None = self.checks.get(code)
-        return self.variables(check.features) if check else []
+        return self.variables(check.features) if check and check.status == "flagged" else []
 
     @cached_property
     def groups(self) -> list[Entry]:
@@ -84,25 +98,52 @@ class View:
     def drivers(self) -> list[Entry]:
         return [entry for entry in self.ranking if entry.informative and entry.subject.importance.low > 0]
 
-    @cached_property
-    def absorbed_elsewhere(self) -> list[Feature]:
-        """Absorbed by a suspected leak, or by features outside a declared group."""
-        leaks = set(self.flagged_by("target_leak"))
-
-        def behind_leak(feature: Feature) -> bool:
-            return feature.name not in leaks and bool(leaks.intersection(self.variables(feature.absorbed_by)))
-
-        return [feature for feature in self.cases["absorbed"] if feature.group is None or behind_leak(feature)]
+    def worth(self, feature: Feature) -> Interval | None:
+        """What the built-in chart should have shown."""
+        if feature.name in self.members:
+            return self.members[feature.name].part
+        return feature.stand_in_share if feature.verdict == "absorbed" and not self.core else adds(feature)
 
     @cached_property
-    def absorbed_groups(self) -> list[tuple[Entry, list[Feature]]]:
-        inside = {f.name for f in self.cases["absorbed"]} - {f.name for f in self.absorbed_elsewhere}
-        groups = [(entry, [f for f in entry.members if f.name in inside]) for entry in self.groups]
-        return [(entry, features) for entry, features in groups if features]
+    def leaders(self) -> list[Feature]:
+        """The fewest members that make up half of the core, and no more than a sentence can name."""
+        sums = accumulate(member.part.estimate for member in self.report.core)
+        return self.core[: min(1 + sum(total < 0.5 for total in sums), MOST_LEADERS)]
 
     @cached_property
-    def absorbed_in_groups(self) -> list[Feature]:
-        return [feature for _, features in self.absorbed_groups for feature in features]
+    def interchangeable(self) -> list[Feature]:
+        return [feature for feature in self.core if self.members[feature.name].substitutes]
+
+    @cached_property
+    def carried(self) -> list[Feature]:
+        """The absorbed features that are not told together with a substitute."""
+        told = {name for f in self.interchangeable for name in (f.name, *self.members[f.name].substitutes)}
+        return [feature for feature in self.cases["absorbed"] if feature.name not in told]
+
+    def carried_by(self, member: Feature) -> list[Feature]:
+        return [f for f in self.cases["absorbed"] if self.variables(f.absorbed_by)[:1] == [member.name]]
+
+    def with_action(self, action: str) -> list[Feature]:
+        return [feature for feature in self.features if feature.action == action]
+
+    def rung(self, kept: int) -> Rung | None:
+        return (
+            next((rung for rung in self.report.ladder.rungs if rung.kept == kept), None) if self.report.ladder else None
+        )
+
+    @cached_property
+    def steps(self) -> list[tuple[Rung, list[str]]]:
+        """Each rung, with what it holds beyond the one before it."""
+        if not self.report.ladder:
+            return []
+        rungs, order = self.report.ladder.rungs, self.report.ladder.order[::-1]
+        return [(r, order[start : r.kept]) for r, start in zip(rungs, [0, *(r.kept for r in rungs)], strict=False)]
+
+    @cached_property
+    def rough(self) -> set[str]:
+        """The features and groups whose scrambling makes rows that could not occur."""
+        check = self.checks.get("unrealistic_shuffle")
+        return {str(finding["feature"]) for finding in check.findings} if check else set()
 
     def best_for(self, class_name: str) -> list[Feature]:
         return sorted(self.features, key=lambda feature: -feature.per_class[class_name])

@@ -20,6 +20,7 @@ UNDECIDED = {
 class FeatureState(Frozen):
     verdict: Verdict
     confirmed: bool
+    is_real: bool
     share: Interval | None
     stand_in_share: Interval | None
 
@@ -179,7 +180,7 @@ def _state(feature: Feature) -> FeatureState:
 
 
 def _case(state: FeatureState) -> tuple[str, bool]:
-    return state.verdict, state.verdict == "below_noise" and state.confirmed
+    return state.verdict, state.verdict == "below_noise" and state.is_real
 
 
 def _moved(old: FeatureState, new: FeatureState) -> Literal["share", "stand_in_share"] | None:

@@ -50,6 +50,12 @@ class Report(Frozen):
         named = [name for group in self.groups for name in group.members] + (
             self.correlation.names if self.correlation else []
         )
+        named += [name for member in self.core for name in (member.name, *member.substitutes)]
+        named += [name for removal in self.removals for name in removal.without]
+        if self.ladder and (
+            set(self.ladder.order) != variables or len(self.core) not in {r.kept for r in self.ladder.rungs}
+        ):
+            raise ValueError("the ladder does not fit the features")
         if not variables.issuperset(named) or not all(columns.issuperset(f.absorbed_by) for f in self.features):
             raise ValueError("a feature that it refers to is missing")
         if (
@@ -66,6 +72,7 @@ class Report(Frozen):
 
     def table_rows(self) -> list[dict[str, Any]]:
         """One flat record for each feature."""
+        parts = {member.name: member.part for member in self.core}
         return [
             {"feature": feature.name, "verdict": feature.verdict, "confirmed": feature.confirmed}
             | _flat("share", feature.share)
@@ -80,6 +87,8 @@ class Report(Frozen):
             }
             | {f"built_in_{kind}": value for kind, value in feature.built_in.items()}
             | {"action": feature.action}
+            | _flat("part", parts.get(feature.variable))
+            | _flat("beside_core", feature.beside_core)
             for feature in self.features
         ]
 

@@ -133,6 +133,11 @@ class Feature(Frozen):
     cost: Number | None = None
     kept_by_user: bool = False
 
+    @property
+    def is_real(self) -> bool:
+        """Confirmed to add something, to all other features or to the core."""
+        return self.confirmed or self.confirmed_beside_core
+
 
 class Member(Frozen):
     """A variable of the core."""

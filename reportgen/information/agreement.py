@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from reportgen.arrays import Array
 from reportgen.evidence import SHUFFLE_MULTIPLE, Doubt
-from reportgen.information.additive import NONE
+from reportgen.information.additive import NONE, Variables
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.uncertainty import total_of
 
@@ -23,13 +23,13 @@ class Agreement:
     predictability: Array  # each variable's R² from the others
     interactions: float  # the deviance that the additive model's interaction terms remove
 
-    def to_confirm(self, variable: int, own: ShareTest) -> tuple[ShareTest, Doubt | None]:
+    def to_confirm(self, variable: int, own: ShareTest, without: Variables = NONE) -> tuple[ShareTest, Doubt | None]:
         """A likelihood ratio trusts its model, so a column that goes with the causes can pass it by mending the fit.
 
         Such a column has to gain more than the misfit that it could be mending, or else both learners must lose more
-        than the margin without it.
+        than the margin without it. `own` is its share once the variables in `without` are gone.
         """
-        learner, r2, gone = self.learner, self.predictability[variable], frozenset([variable])
+        learner, r2, gone = self.learner, self.predictability[variable], without | {variable}
         if own.p_value >= learner.alpha or r2 < PREDICTABLE or own.harmed_class is not None:
             return own, None
         at_least = max(own.estimate - AGREEMENT * own.statistic.variance**0.5 / learner.total, own.low)
@@ -39,11 +39,11 @@ class Agreement:
         unseen = learner.margin if r2 >= WELL_PREDICTED else min(self.interactions / learner.total, learner.margin)
         if at_least >= unseen or own.high > learner.margin:
             reduced = learner.second_opinion.without(gone)
-            found, left = (learner.second_opinion.misfit(reduced, without) for without in (gone, NONE))
+            found, left = (learner.second_opinion.misfit(reduced, some) for some in (gone, without))
             # The trees find only part of a misfit, so what the variable is seen to mend counts twice.
             mended = max(found.gain - max(left.gain, 0), 0)
             seen = (found.gain + mended) / learner.total if found.p_value < learner.alpha else 0.0
-            trees = learner.lost_by_trees(reduced)
+            trees = learner.lost_by_trees(reduced, learner.second_opinion.remembered(without))
             by_both = min(at_least, trees.value - AGREEMENT * trees.variance**0.5)
             if at_least >= unseen + seen or by_both > learner.margin:
                 return own, None

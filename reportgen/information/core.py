@@ -1,7 +1,7 @@
 """Every variable beside a given core: what it adds, what it tells alone, and who carries that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,17 +9,19 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.evidence import Share
 from reportgen.information.additive import NONE, Additive, Variables
-from reportgen.information.agreement import AGREEMENT, BEYOND_MISFIT
+from reportgen.information.agreement import Agreement
 from reportgen.information.elimination import TIE
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.information.parts import CoreFit
+from reportgen.information.relatives import TWIN
 from reportgen.information.shares import VariableShares, as_share, share_beside
 from reportgen.parallel import Workers
 from reportgen.sampling import fold_numbers, stream
 from reportgen.uncertainty import Estimate
 
 # A substitute recovers this part of what the member adds. Only columns that are this close (R²) can, and are tried.
-RECOVERED, CLOSE, MOST_TRIED = 0.9, 0.5, 30
+RECOVERED, CLOSE = 0.9, 0.5
+MOST_TRIED, MOST_TRIED_BY_TREES = 30, 3
 # Carriers are named until they pass this part of what a variable tells; none that passes less than the second.
 CARRIED, WORTH_NAMING, MOST_CARRIERS = 0.8, 0.1, 4
 JACKKNIFE_FOLDS = 20
@@ -27,11 +29,14 @@ JACKKNIFE_FOLDS = 20
 
 @dataclass(frozen=True)
 class Core:
-    learner: Learner
+    agreement: Agreement
     shares: list[VariableShares]
     r2: Array  # between the variables
-    members: Sequence[int]  # in the ladder's order, so the last stays longest
-    _tree_gains: dict[Variables, Array] = field(default_factory=dict)
+    members: list[int]  # in the ladder's order, so the last stays longest
+
+    @property
+    def learner(self) -> Learner:
+        return self.agreement.learner
 
     @cached_property
     def outside(self) -> Variables:
@@ -42,7 +47,7 @@ class Core:
         return CoreFit(self.learner.additive, self.members)
 
     def beside_the_rest(self, workers: Workers) -> tuple[dict[int, ShareTest], Variables]:
-        """Each member's share, and the members that a longer-lived one makes redundant.
+        """Each member's share, and the members that a longer-lived near copy makes redundant.
 
         Those do not count against the others, or two copies that a model likes to have would cancel each other out.
         """
@@ -50,7 +55,7 @@ class Core:
         redundant = frozenset(
             v
             for place, v in enumerate(self.members)
-            if not self.stands_out(found[v]) and set(self.shares[v].relatives) & set(self.members[place + 1 :])
+            if not self.stands_out(found[v]) and (self.r2[v, self.members[place + 1 :]] > TWIN).any()
         )
         again = [v for v in self.members if v not in redundant and redundant.intersection(self.shares[v].relatives)]
         return found | dict(
@@ -61,18 +66,9 @@ class Core:
         found = self.shares[member]
         if gone.isdisjoint(found.relatives):
             return found.own
-        learner = self.learner
-        test = learner.share(frozenset([member]), gone, found.learnable_only)
-        if test.p_value >= learner.alpha or found.own.p_value < learner.alpha or test.low >= BEYOND_MISFIT:
-            return test
-        # It may only be mending the additive model's fit, as its relatives did before they went. The trees must agree.
-        with_it, without = self._gain_of_trees(gone), learner.second_opinion.without(gone | {member}).gain
-        return test if learner.cross_fitted(with_it - without).z > AGREEMENT else replace(test, low=0.0, p_value=1.0)
-
-    def _gain_of_trees(self, gone: Variables) -> Array:
-        if gone not in self._tree_gains:
-            self._tree_gains[gone] = self.learner.second_opinion.without(gone).gain
-        return self._tree_gains[gone]
+        test = self.learner.share(frozenset([member]), gone, found.learnable_only)
+        is_settled = found.own.p_value < self.learner.alpha
+        return test if is_settled else self.agreement.to_confirm(member, test, gone)[0]
 
     def stands_out(self, test: ShareTest) -> bool:
         is_large = test.estimate > self.learner.margin or test.harmed_class is not None
@@ -91,12 +87,22 @@ class Core:
         close = [v for v in self.shares[member].relatives if v in outside and self.r2[member, v] > CLOSE]
         if not close or (worth := model.measure(frozenset([member]), outside)).p_value >= learner.alpha:
             return []
-        allowed = min((1 - RECOVERED) * worth.gain, max(learner.margin * learner.total, TIE * worth.dispersion))
-        return [
-            v
-            for v in close[:MOST_TRIED]
-            if worth.gain - model.measure(frozenset([v]), outside - {v} | {member}).gain < allowed
-        ]
+        most = (1 - RECOVERED) * worth.gain
+        allowed = min(most, max(learner.margin * learner.total, TIE * worth.dispersion))
+
+        def can_replace(other: int) -> bool:
+            swapped = outside - {other} | {member}
+            if worth.gain - model.measure(frozenset([other]), swapped).gain < allowed:
+                return True
+            # The fit holds the member's interactions, and may lack the same ones of a near copy. Trees lack neither.
+            is_twin = other in close[:MOST_TRIED_BY_TREES] and self.r2[member, other] > TWIN
+            if not (is_twin and self.shares[member].partners) or self.stands_out(self.shares[member].own):
+                return False
+            trees = learner.second_opinion
+            lost = learner.lost_by_trees(trees.without(swapped), trees.remembered(outside))
+            return lost.value * learner.total < most and lost.low < learner.margin
+
+        return list(filter(can_replace, close[:MOST_TRIED]))
 
     @cached_property
     def _constant(self) -> Additive:
@@ -113,16 +119,22 @@ class Core:
         return as_share(fitted.measure(tested), test.p_value, self.learner.total)
 
     def carriers(self, variable: int, among: Sequence[int], tells_alone: bool) -> list[int]:
-        """Chief first. What tells only in combination has no path to follow, and is put down to its relatives."""
+        """Chief first, which is a close relative if it has one there.
+
+        What tells only in combination has no path to follow, and is put down to its relatives.
+        """
+        relatives = [other for other in self.shares[variable].relatives if other in among]
         if not tells_alone:
-            return [other for other in self.shares[variable].relatives if other in among][:MOST_CARRIERS]
+            return relatives[:MOST_CARRIERS] if self.shares[variable].stand_in.p_value < self.learner.alpha else []
         paths = np.maximum(self.fit.paths(variable), 0) * np.isin(self.members, among)
         parts = paths / max(paths.sum(), 1e-300)
-        ranked = np.argsort(-parts, kind="stable")[:MOST_CARRIERS]
-        wanted = (np.cumsum(parts[ranked]) - parts[ranked] < CARRIED) & (
+        ranked = np.argsort(-parts, kind="stable")
+        is_wanted = (np.cumsum(parts[ranked]) - parts[ranked] < CARRIED) & (
             parts[ranked] >= min(WORTH_NAMING, parts.max())
         )
-        return [self.members[place] for place in ranked[wanted] if parts[place]]
+        closest = [other for other in relatives[:1] if self.r2[variable, other] > CLOSE]
+        found = (self.members[place] for place in ranked[is_wanted] if parts[place])
+        return list(dict.fromkeys([*closest, *found]))[:MOST_CARRIERS]
 
     def parts(self, beside: dict[int, ShareTest], seed: int) -> list[Share]:
         """Shapley shares of the additive terms, plus what a member adds through many levels or the trees.

@@ -167,9 +167,9 @@ class Learner:
         harmed = harmed_class(per_row, self.explained, self.rows.y, self._nominal_margin) if by_class else None
         return ShareTest(estimate, float(low), float(high), p_value, statistic, harmed, trees.variance)
 
-    def lost_by_trees(self, reduced: Boosted) -> Estimate:
+    def lost_by_trees(self, reduced: Boosted, fuller: Boosted | None = None) -> Estimate:
         """As a share: what the trees from scratch lose when they are grown on fewer columns."""
-        return self.cross_fitted((self.second_opinion.trees.gain - reduced.gain) / self.total)
+        return self.cross_fitted(((fuller or self.second_opinion.trees).gain - reduced.gain) / self.total)
 
     def _bounds_by_rows(self, gain: float, per_row: Array, trees: Estimate) -> tuple[float, float]:
         """The delta method for a ratio of two sums over the same rows."""
@@ -182,7 +182,7 @@ class Learner:
         # The error of a small share grows with the share, and that of its log odds hardly does.
         reach = half / (gain * (1 - share))
         low, high = self.total * special.expit(special.logit(share) + np.array([-reach, reach]))
-        return low, high
+        return low, min(high, gain + 2 * half)  # where a few rows make the whole effect, the odds overshoot
 
 
 def _bounds_by_chi_square(statistic: Statistic, trees: Estimate, learnable: bool) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from reportgen.arrays import Array
 from reportgen.evidence import BesideCore, GroupInformation, Preferences, Share
 from reportgen.families.deviance import Standardised
-from reportgen.information.agreement import AGREEMENT
+from reportgen.information.agreement import AGREEMENT, Agreement
 from reportgen.information.core import Core
 from reportgen.information.elimination import Wishes, removal_order, shortest_rung
 from reportgen.information.grouping import Grouping, find_groups
@@ -25,6 +25,8 @@ from reportgen.tables.variables import Values
 
 # The level of a single test, and the z-score from which a slope's sign is worth telling. Conventions, not tuned.
 ALONE, LEANING = 0.05, 1.0
+# The R² from which a column is taken to be computed from others.
+DERIVED = 0.99
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class FittedReference:
     target: Standardised
     values: list[Values]
     learner: Learner
+    agreement: Agreement
     shares: list[VariableShares]
     associations: Associations
     tree: Array | None  # Ward's, of the variables
@@ -66,7 +69,7 @@ class FittedReference:
         return shortest_rung(self.learner, self.shares, self._ordered(order), self._positions(needed))
 
     def _core(self, names: Sequence[str]) -> Core:
-        return Core(self.learner, self.shares, self.associations.r2, self._ordered(names))
+        return Core(self.agreement, self.shares, self.associations.r2, self._ordered(names))
 
     def substitutes(self, core: Sequence[str]) -> dict[str, list[str]]:
         found = self._core(core)
@@ -76,12 +79,13 @@ class FittedReference:
         found, everyone = self._core(core), range(len(self.values))
         members, (beside, redundant) = found.members, found.beside_the_rest(workers)
         parts = dict(zip(members, found.parts(beside, self.problem.settings.seed), strict=True))
-        substitutes = {v: found.substitutes(v) for v in members if v not in redundant}
+        standing = [v for v in members if v not in redundant]
+        substitutes = dict(zip(standing, workers.map(found.substitutes, standing), strict=True))
         replaces = {other: v for v, others in substitutes.items() for other in others}
 
         def place(v: int) -> BesideCore:
             alone = self.judged(found.alone(v))
-            among = [m for m in (members[members.index(v) + 1 :] if v in parts else members) if m not in redundant]
+            among = [m for m in standing if v not in parts or members.index(m) > members.index(v)]
             can_be_absorbed = v not in parts or not found.stands_out(beside[v])
             carriers = found.carriers(v, among, alone.confirmed) if can_be_absorbed else []
             return BesideCore(
@@ -98,11 +102,11 @@ class FittedReference:
     def groups(self, placed: Mapping[str, BesideCore], workers: Workers) -> tuple[GroupInformation, ...]:
         settings, leader_of = self.problem.settings, {}
         for v, one in enumerate(placed.values()):
-            chief = self._ordered(one.carriers[:1])
-            if chief and chief[0] in self.learner.relatives[v]:
-                leader_of[v] = chief[0]
-            elif one.part:
-                leader_of[v] = v
+            for chief in self._ordered(one.carriers[:1]):
+                if one.is_substitute or self._follows(v, chief, is_member=bool(one.part)):
+                    leader_of[v] = chief
+            if one.part:
+                leader_of.setdefault(v, v)
         declared = {name: self._ordered(members) for name, members in self.problem.brief.groups.items()}
 
         def measured(group: Grouping) -> GroupInformation:
@@ -116,6 +120,14 @@ class FittedReference:
 
         groups = find_groups(self.tree, leader_of, declared, settings.group_threshold)
         return tuple(workers.map(measured, groups, label="Measuring groups"))
+
+    def _follows(self, variable: int, chief: int, is_member: bool) -> bool:
+        """Whether it belongs in its chief carrier's group: as a near copy, a direct relative or a part of a total."""
+        found = self.associations
+        if is_member:
+            return bool(found.r2[variable, chief] > TWIN)
+        is_part = chief in found.relatives[variable] and found.predictability[[variable, chief]].min() > DERIVED
+        return chief in found.direct[variable] or bool(is_part)
 
     def joint_share(self, names: Collection[str], chosen_from: Collection[str], quick: bool) -> Share:
         positions, pool, learner = self._positions(names), self._positions(chosen_from), self.learner
@@ -162,6 +174,12 @@ class FittedReference:
 
     def shape(self, name: str, ignoring: Collection[str]) -> Shape | None:
         position, model = self.problem.position_of[name], self.learner.additive
-        twins = {other for other in self.learner.relatives[position] if self.associations.r2[position, other] > TWIN}
+        # A near copy cannot be held equal, and related categories leave each other only their odd combinations.
+        twins = {
+            other
+            for other in self.associations.direct[position]
+            if self.associations.r2[position, other] > TWIN
+            or not (self.values[position].ordered or self.values[other].ordered)
+        }
         fits = partial_fits(model, position, (self._positions(ignoring) | twins) - {position})
         return shape(self.values[position], model, fits, self.learner.rows, self.target, self.problem)

@@ -70,7 +70,9 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     shares = measure_shares(values, learner, associations, agreement, suspects, workers)
     correlation = correlations(values, associations)
     tree, has_skill = ward_tree(correlation), _has_skill(learner, shares)
-    reference = FittedReference(problem, sample, target, values, learner, shares, associations, tree, has_skill)
+    reference = FittedReference(
+        problem, sample, target, values, learner, agreement, shares, associations, tree, has_skill
+    )
     names = [variable.name for variable in problem.variables]
     identifiers = find_identifiers(values, len(problem.rows), units.entity_column)
     private = private_variables(values, identifiers, units.entity_column)

@@ -104,7 +104,7 @@ def title_layers(title: str, x: int, y: int, narrow: bool) -> list[Any]:
 
 
 def _notes(lines: Sequence[Line], y: Any, width: int, step: int, headings: Headings) -> list[Any]:
-    most = int(NOTE_WIDTH / LETTER_WIDTH) + 2
+    most = int(NOTE_WIDTH / LETTER_WIDTH)
     rows = [{"y": step * (i + 1) - 10, "text": shortened(printable(one.note), most)} for i, one in enumerate(lines)]
     text = layer(rows).mark_text(align="left", fontSize=12.5, limit=NOTE_WIDTH)
     return [

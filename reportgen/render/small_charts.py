@@ -36,7 +36,7 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
         dots = layer(rows).mark_circle(size=60, opacity=1, color=colour).encode(alt.X("y:Q", **outcome), place)
         names = (
             layer(rows)
-            .mark_text(align="right", fontSize=12, limit=76)
+            .mark_text(align="right", fontSize=12, limit=96)
             .encode(place, x=alt.XValue(-8), text=alt.Text("text:N"))
         )
         return alt.layer(guides, dots, names, width=115, height=112)

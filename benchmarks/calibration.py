@@ -51,11 +51,15 @@ def diagnose(case: Case, model: object = None) -> reportgen.Report:
 
 
 def verdict_marks(make: Callable[[Rng], Case], seed: int) -> list[dict]:
-    case, marks = make(np.random.default_rng(seed)), []
-    report = diagnose(case)
+    case = make(np.random.default_rng(seed))
+    return marks_of(case, diagnose(case), make.__name__, seed)
+
+
+def marks_of(case: Case, report: reportgen.Report, kind: str, seed: int) -> list[dict]:
+    marks = []
     for feature in report.features:
-        role, mark = case.role(feature.name), {"case": make.__name__, "feature": feature.name, "seed": seed}
-        has_own = feature.confirmed and feature.verdict != "absorbed"
+        role, mark = case.role(feature.name), {"case": kind, "feature": feature.name, "seed": seed}
+        has_own = feature.is_real and feature.verdict != "absorbed"
         if role == "null":
             mark |= {
                 "null called real": has_own or feature.verdict == "absorbed",
@@ -70,7 +74,8 @@ def verdict_marks(make: Callable[[Rng], Case], seed: int) -> list[dict]:
         if feature.name in case.shares and feature.share:
             mark["share covered"] = feature.share.low <= case.shares[feature.name] <= feature.share.high
         marks.append(mark)
-    idle = [f.name for f in report.features if f.confirmed and case.role(f.name) in ("null", "bystanders")]
+    credited = [f for f in report.features if f.confirmed or f.verdict == "matters"]
+    idle = [f.name for f in credited if case.role(f.name) in ("null", "bystanders")]
     dropped = [f.name for f in report.features if f.action == "remove"]
     harmful = [name for name in dropped if name in case.needed.split() or case.role(name) == "own"]
     serious = [check.code for check in report.checks if check.serious]
@@ -79,7 +84,7 @@ def verdict_marks(make: Callable[[Rng], Case], seed: int) -> list[dict]:
         "harmful list": harmful or dropped[case.most_dropped :],
         "false serious flag": serious,
     }
-    run = {"case": make.__name__, "seed": seed}
+    run = {"case": kind, "seed": seed}
     return marks + [run | {"feature": ",".join(names), fault: bool(names)} for fault, names in faults.items()]
 
 

@@ -165,7 +165,7 @@ def more_columns_than_rows(rng: Rng) -> Case:
 def common_factor(rng: Rng) -> Case:
     X = normal(rng, 3000, " ".join(f"f{i}" for i in range(30))).add(0.45 * rng.normal(size=3000), axis=0)
     y = flips(rng, 0.45 * X.iloc[:, :10].sum(axis=1))
-    return Case(X, y, own=" ".join(X.columns[:10]))
+    return Case(X, y, own=" ".join(X.columns[:10]), bystanders=" ".join(X.columns[10:]))
 
 
 def seven_classes(rng: Rng) -> Case:

@@ -1,8 +1,7 @@
 """Evidence built by hand, for the rules and the checks."""
 
-from reportgen.decisions.ranking import by_usefulness
 from reportgen.decisions.verdicts import decide
-from reportgen.evidence import Evidence, GroupEvidence, Reliance, Separation, Share, Skill, VariableEvidence
+from reportgen.evidence import BesideCore, Evidence, GroupEvidence, Reliance, Separation, Share, Skill, VariableEvidence
 from reportgen.report.results import Interval
 
 NOTHING = Share(0.0, 0.0, 0.004)
@@ -17,20 +16,20 @@ def between(low, high):
     return Interval(estimate=(low + high) / 2, low=low, high=high)
 
 
-def variable(name="x", own=NOTHING, stand_in=None, reliance=NOTHING, training=None, **fields):
+def variable(name="x", own=NOTHING, stand_in=None, reliance=NOTHING, training=None, placed=None, **fields):
+    """Unless it is placed otherwise, it is in the core if its own share is real and over the margin."""
     defaults = {"columns": (name,), "kind": "number", "distinct": 100}
     shares = {"own": own, "stand_in": stand_in or own, "reliance": Reliance(reliance, training)}
-    return VariableEvidence(name=name, **defaults | shares | fields)
+    is_member = own.confirmed and (own.estimate > 0.01 or own.harmed_class)
+    place = {"adds": own, "alone": stand_in or own, "part": own if is_member else None} | (placed or {})
+    return VariableEvidence(name=name, placed=BesideCore(**place), **defaults | shares | fields)
 
 
 def copies(*names, share=0.5):
-    """Variables that each carry the others, and their group."""
-    others = {name: tuple(other for other in names if other != name) for name in names}
-    members = [
-        variable(name, stand_in=real(share), cover=rest[:1], relatives=dict.fromkeys(rest, 0.99))
-        for name, rest in others.items()
-    ]
-    return members, group(*names, share=real(share))
+    """A core member and its substitutes."""
+    member = {"adds": real(share), "part": real(share), "substitutes": names[1:]}
+    substitute = {"carriers": names[:1], "is_substitute": True}
+    return [variable(name, stand_in=real(share), placed=substitute if i else member) for i, name in enumerate(names)]
 
 
 def group(*members, share=NOTHING, reliance=None, **fields):
@@ -47,7 +46,7 @@ def skill(**fields):
 def evidence(*variables, margin=0.01, **fields):
     by_name = {one.name: one for one in variables}
     defaults = {"negligible": margin, "groups": (), "skill": skill(), "separation": Separation(unseen="train")}
-    return Evidence(margin=margin, variables=by_name, by_usefulness=by_usefulness(by_name, margin), **defaults | fields)
+    return Evidence(margin=margin, variables=by_name, **defaults | fields)
 
 
 def rulings(given):

@@ -2,8 +2,10 @@
 
 import calibration
 import cases
+import numpy as np
 import pandas as pd
 import pytest
+from invariants import assert_consistent
 
 
 def marks(task, seeds, *arguments):
@@ -12,7 +14,10 @@ def marks(task, seeds, *arguments):
 
 @pytest.mark.parametrize("make", calibration.CASES)
 def test_no_informative_feature_is_dismissed_and_no_idle_one_is_credited(make):
-    found = marks(calibration.verdict_marks, [0], make)
+    case = make(np.random.default_rng(0))
+    report = calibration.diagnose(case)
+    assert_consistent(report)
+    found = pd.DataFrame(calibration.marks_of(case, report, make.__name__, 0))
     assert not found["dismissed"].any()
     for fault in ("null called real", "run confirms an idle column", "harmful list", "false serious flag"):
         assert not found.get(fault, pd.Series()).any(), fault

@@ -5,22 +5,32 @@ import dataclasses
 import pytest
 from made_up import NOTHING, UNUSED, copies, evidence, group, real, rulings, variable
 
-from reportgen.decisions import actions, removal
+from reportgen.brief import Brief
+from reportgen.decisions import actions, ladder, removal
 from reportgen.decisions.ranking import misjudged
 from reportgen.decisions.scores import headline
 from reportgen.decisions.verdicts import Ruling, holds_information, is_memorised
-from reportgen.evidence import Divergence, Leak, Refitted, RemovalTrial, Share
-from reportgen.report.results import Check
+from reportgen.evidence import Climb, Divergence, Leak, Refitted, RemovalTrial, Share
+from reportgen.report.results import Acceptance, Check
 
 WIDE = Share(0.0, 0.0, 0.02)
+CARRIED = {"carriers": ("other",)}
 
 
 @pytest.mark.parametrize(
     ("given", "expected"),
     [
-        (variable(stand_in=real(0.4)), Ruling("absorbed", False)),
-        (variable(own=real(0.049), stand_in=real(0.4)), Ruling("absorbed", True)),
-        (variable(own=real(0.05), stand_in=real(0.4)), Ruling("matters", True)),
+        (variable(stand_in=real(0.4), placed=CARRIED), Ruling("absorbed", False)),
+        (variable(own=real(0.005), stand_in=real(0.4), placed=CARRIED), Ruling("absorbed", True)),
+        (variable(placed=CARRIED | {"alone": real(0.2)}), Ruling("absorbed", False)),
+        (variable(placed=CARRIED | {"alone": real(0.005)}), Ruling("no_effect", False)),
+        (variable(placed={"alone": real(0.2)}), Ruling("below_noise", False, "few_rows")),
+        (copies("x", "y")[0], Ruling("absorbed", True)),
+        (copies("y", "x")[1], Ruling("absorbed", False)),
+        (variable(stand_in=real(0.4), placed={"adds": real(0.3), "part": real(0.3)}), Ruling("matters", True)),
+        (variable(stand_in=real(0.4), placed={"adds": real(0.02), "part": real(0.2)}), Ruling("matters", True)),
+        (variable(stand_in=real(0.005), placed={"adds": real(0.005)}), Ruling("below_noise", True)),
+        (variable(own=real(0.05), stand_in=real(0.4), placed=CARRIED), Ruling("matters", True)),
         (variable(own=real(0.02), stand_in=real(0.04), reliance=real(0.04)), Ruling("matters", True)),
         (variable(own=real(0.02)), Ruling("below_noise", True)),
         (variable(own=real(0.01), reliance=real(0.04)), Ruling("below_noise", True)),
@@ -33,7 +43,7 @@ WIDE = Share(0.0, 0.0, 0.02)
         (variable(reliance=Share(0.03, 0.005, 0.055, True)), Ruling("below_noise", False, "model_disagrees")),
         (variable(doubt="trees_disagree"), Ruling("below_noise", False, "trees_disagree")),
         (variable(doubt="may_be_misfit"), Ruling("below_noise", False, "may_be_misfit")),
-        (variable(stand_in=real(0.4), doubt="may_be_misfit"), Ruling("absorbed", False)),
+        (variable(stand_in=real(0.4), doubt="may_be_misfit", placed=CARRIED), Ruling("absorbed", False)),
         (variable(own=dataclasses.replace(NOTHING, harmed_class="rare")), Ruling("below_noise", False, "few_rows")),
         (
             variable(own=dataclasses.replace(real(0.003), harmed_class="rare"), stand_in=real(0.2)),
@@ -90,24 +100,40 @@ def test_a_built_in_chart_that_credits_noise_is_corrected():
     assert not misjudged(given, rulings(given), {"flag": 0.99, "noise": 0.01}, "impurity")
 
 
-def removable(given):
-    return [removal.removable(given, rulings(given), verdict) for verdict in ("no_effect", "absorbed")]
-
-
 def test_what_may_be_removed():
-    members, together = copies("a", "b", "c")
-    others = variable("idle"), variable("open", WIDE), variable("small", real(0.004))
-    assert removable(evidence(*members, *others, groups=(together,))) == [["idle"], ["c", "b"]]
-    apart = Divergence(["a", "c"], "region", "isles", "level", 200)
-    assert removable(evidence(*members, groups=(together,), divergences=(apart,))) == [[], ["b"]]
-    assert removable(evidence(*members, *others, variable("leak", real(0.9), leak=Leak(0.99, False)))) == [[], []]
+    others = variable("idle"), variable("open", WIDE), variable("small", real(0.004)), variable("driver", real(0.4))
+    given = evidence(*copies("a", "b"), *others, variable("relied on", reliance=real(0.05)))
+    assert (ladder.idle(given), ladder.spare(given)) == (["idle"], ["a", "b", "idle", "small"])
+    assert ladder.spare(dataclasses.replace(given, brief=Brief(kept=frozenset(["idle"])))) == ["a", "b", "small"]
+    assert list(ladder.needed(given)) == ["driver"]
 
 
-def test_the_last_copy_is_never_spare():
-    (one, *_), _ = copies("a", "b", "c")
-    assert removal.is_spare(one, ["b"], NOTHING, 0.01)
-    assert not removal.is_spare(one, ["b"], WIDE, 0.01)
-    assert not removal.is_spare(one, ["b", "c"], NOTHING, 0.01)
+def test_a_leak_stops_all_removal_until_it_is_accepted():
+    given = evidence(variable("idle"), variable("leak", real(0.9), leak=Leak(0.99, False)))
+    reviewed = Brief(accepted=(Acceptance(code="target_leak", feature="leak", reason="known in time"),))
+    assert (ladder.spare(given), ladder.spare(dataclasses.replace(given, brief=reviewed))) == ([], ["idle"])
+
+
+def test_only_a_copy_that_would_go_is_held_back_for_coming_apart():
+    apart = [Divergence(pair, "region", "isles", "level", 200) for pair in (["a", "c"], ["idle", "open"])]
+    given = evidence(*copies("a", "b", "c"), variable("idle"), variable("open", WIDE), divergences=tuple(apart))
+    found = ladder.safest_first(["open", "c", "idle", "b"], given, ())
+    assert found == (["idle", "b", "open", "c"], 2, (apart[0],))
+
+
+@pytest.mark.parametrize(
+    ("brief", "stays"),
+    [
+        (Brief(costs={"a": 5, "b": 1, "c": 3}), "b"),
+        (Brief(costs={"a": 1, "b": 1, "c": 1}), "a"),
+        (Brief(costs={"a": 5, "b": 1, "c": 9}, source_of={"c": "paid anyway", "driver": "paid anyway"}), "c"),
+        (Brief(costs={"a": 5, "b": 1, "c": 3}, kept=frozenset("a")), "a"),
+    ],
+)
+def test_between_substitutes_the_cheaper_or_kept_one_stays(brief, stays):
+    given = evidence(*copies("a", "b", "c"), variable("driver", real(0.4)), brief=brief)
+    order = ladder.with_cheaper_substitutes(["c", "b", "a", "driver"], {"a": ["b", "c"], "driver": []}, given, ())
+    assert order[2:] == [stays, "driver"]
 
 
 def trial(dropped, low, high, information=WIDE):
@@ -129,12 +155,18 @@ def test_what_shows_a_removal_to_be_safe(given, shown_by):
     assert removal.shown_safe_by(given, 0.01) == shown_by
 
 
-def test_the_longest_safe_list_is_advised_and_the_rest_held_back():
+def test_lists_are_tried_from_the_longest_that_keeps_the_information():
+    losses = {5: real(0.03), 4: WIDE, 3: WIDE, 2: NOTHING, 1: NOTHING}
+    tried = removal.lists_to_try(tuple("abcde"), 0, lambda names: losses[len(names)], 0.01)
+    assert list(map("".join, tried)) == ["abcd", "ab", "a"]
+
+
+def test_the_safe_list_names_columns_and_what_was_held_back():
     given = evidence(variable("a"), variable("b", columns=("b_1", "b_2")), variable("c"), variable("d", real(0.9)))
-    assert list(removal.lists_to_try(["a", "b", "c"])) == [("a", "b", "c"), ("a", "b"), ("a",)]
-    found = removal.safe_to_drop(given, "abc", [trial("abc", 0.02, 0.04), trial("ab", 0, 0.005)], {"r2": 0.5})
+    climb = Climb(order=tuple("abcd"), core_size=1, candidates=tuple("abc"), safe=None, rungs=(), held_back=())
+    found = removal.safe_to_drop(given, dataclasses.replace(climb, safe=trial("ab", 0, 0.005)), {"r2": 0.5})
     assert (found.drop, found.held_back, found.keep) == (["a", "b_1", "b_2"], ["c"], ["c", "d"])
-    assert removal.safe_to_drop(given, "abc", [trial("abc", 0.02, 0.04)], {}).drop == []
+    assert removal.safe_to_drop(given, climb, {}).drop == []
 
 
 def test_each_variable_gets_one_action():
@@ -148,8 +180,8 @@ def test_each_variable_gets_one_action():
         variable("idle id", identifier="id"),
     )
     decided = rulings(given)
-    found = [actions.action(one, decided[one.name], {"dropped", "idle id"}, 0.01) for one in given.variables.values()]
-    assert found == ["keep", "remove", "optional", "keep", "investigate", "investigate", "remove"]
+    found = [actions.action(one, decided[one.name], {"dropped", "idle id"}, given) for one in given.variables.values()]
+    assert found == ["keep", "remove", "optional", "optional", "investigate", "investigate", "remove"]
 
 
 def test_a_group_goes_only_if_all_its_members_can():

@@ -44,12 +44,13 @@ def test_absorbed_by_is_the_smallest_cover():
     assert found["opposite"].absorbed_by == ["b"]
 
 
-def test_a_sum_is_absorbed_by_parts_that_rank_correlation_misses():
+def test_a_total_absorbs_parts_that_rank_correlation_misses():
     X, rng = numbers(2000, "p q r s t u idle")
     X["total"] = X[list("pqrstu")].sum(axis=1)
     assert X.corr("spearman").total.drop("total").max() < 0.5
     report = diagnose(Ridge(), X, X.total + rng.normal(size=len(X)))
-    assert set(features(report)["total"].absorbed_by) == set("pqrstu")
+    assert [member.name for member in report.core] == ["total"] and verdicts(report)["total"] == "matters"
+    assert all(features(report)[part].absorbed_by == ["total"] for part in "pqrstu")
     assert [set(group.members) for group in report.groups] == [{*"pqrstu", "total"}]
 
 
@@ -138,9 +139,11 @@ def test_a_weekday_effect_of_a_date_is_found():
 )
 def test_the_group_threshold_and_its_sensitivity(threshold, grouped, sensitive):
     X, y = regression(4000)
-    X["like"] = 0.42 * X.a + 0.9 * np.random.default_rng(1).normal(size=len(X))
+    X["like"] = 0.42 * X.idle + 0.9 * np.random.default_rng(1).normal(size=len(X))
     groups = diagnose(LinearRegression(), X, y, group_threshold=threshold).groups
-    assert [(g.members, g.sensitive_to_threshold) for g in groups] == ([(["a", "like"], sensitive)] if grouped else [])
+    assert [(g.members, g.sensitive_to_threshold) for g in groups] == (
+        [(["idle", "like"], sensitive)] if grouped else []
+    )
 
 
 def test_a_declared_group_is_measured_as_one():

@@ -66,7 +66,7 @@ def test_names_stay_text_in_markdown_csv_and_mail(awkward):
     out, _ = awkward
     markdown = (out / "r.md").read_text()
     assert "<script" not in markdown and r"\*A\* &amp; B" in markdown
-    assert {len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines() if line.startswith("|")} == {5}
+    assert {len(re.findall(r"(?<!\\)\|", line)) for line in markdown.splitlines() if line.startswith("|")} == {7}
     rows = list(csv.DictReader(io.StringIO((out / "r.csv").read_text(encoding="utf-8-sig"))))
     assert rows[1]["feature"] == "'" + NAMES[1]
     draft = email.message_from_bytes((out / "r.eml").read_bytes(), policy=email.policy.default)

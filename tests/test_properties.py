@@ -8,6 +8,7 @@ import pytest
 from helpers import coin, diagnose, encoded, numbers, verdicts
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from invariants import assert_consistent
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -100,5 +101,6 @@ def test_no_awkward_table_gives_a_traceback_or_a_nan(kinds, rows, target, held_o
         y[1] += 1
     report = reportgen.diagnose(model.fit(table, y), table, y, held_out=held_out, effort="quick", n_jobs=1)
     assert len(json.loads(json.dumps(report.to_dict(), allow_nan=False))["features"]) == len(kinds)
+    assert_consistent(report)
     writer = Writer(report)
     assert "nan%" not in writer.render("report.html", "html", charts=writer.charts, for_print=True, data="")

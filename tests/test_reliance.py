@@ -93,13 +93,13 @@ def test_blended_columns_cannot_be_traced_but_the_rest_stands(step):
     assert report.safe_to_drop.drop == ["idle"]
 
 
-def test_the_drop_list_is_shortened_when_the_model_needs_a_spare_copy():
+def test_the_core_holds_a_copy_that_this_model_needs():
     X, rng = numbers(3000, "a idle")
     X["a"] = rng.uniform(-2, 2, len(X))
     X["squared"] = X.a**2
     report = diagnose(Ridge(), X, X.squared + X.a + 0.5 * rng.normal(size=len(X)))
     assert verdicts(report)["squared"] == "absorbed"
-    assert (report.safe_to_drop.drop, report.safe_to_drop.held_back) == (["idle"], ["squared"])
+    assert {member.name for member in report.core} == {"a", "squared"} and report.safe_to_drop.drop == ["idle"]
 
 
 def test_many_faint_columns_are_not_dropped_all_at_once():

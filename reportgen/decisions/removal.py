@@ -10,7 +10,7 @@ from reportgen.report.results import Refit, SafeToDrop, ShownBy
 # All only bound the time that refits take.
 MOST_TRIES = 4
 MANY_IDLE = 20
-SHORT_STEP, LONG_STEP = 0.9, 0.7
+SHORT_STEP, LONG_STEP = 0.9, 0.8
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,19 @@ from reportgen.uncertainty import Estimate
 # A substitute recovers this part of what the member adds. Only columns that are this close (R²) can, and are tried.
 RECOVERED, CLOSE = 0.9, 0.5
 MOST_TRIED, MOST_TRIED_BY_TREES = 30, 3
-# Carriers are named until they pass this part of what a variable tells; none that passes less than the second.
-CARRIED, WORTH_NAMING, MOST_CARRIERS = 0.8, 0.1, 4
+# Carriers are named until they pass this part of what a variable tells, if each has that part of the largest path.
+CARRIED, WORTH_NAMING, MOST_CARRIERS = 0.8, 0.2, 4
 JACKKNIFE_FOLDS = 20
+
+
+@dataclass(frozen=True)
+class Placed:
+    adds: ShareTest
+    alone: ShareTest
+    carriers: list[int]
+    is_substitute: bool
+    part: Share | None
+    substitutes: list[int]
 
 
 @dataclass(frozen=True)
@@ -32,7 +42,7 @@ class Core:
     agreement: Agreement
     shares: list[VariableShares]
     r2: Array  # between the variables
-    members: list[int]  # in the ladder's order, so the last stays longest
+    members: list[int]
 
     @property
     def learner(self) -> Learner:
@@ -46,21 +56,40 @@ class Core:
     def fit(self) -> CoreFit:
         return CoreFit(self.learner.additive, self.members)
 
-    def beside_the_rest(self, workers: Workers) -> tuple[dict[int, ShareTest], Variables]:
-        """Each member's share, and the members that a longer-lived near copy makes redundant.
+    def place(self, seed: int, workers: Workers) -> list[Placed]:
+        """For every variable. A weak member is carried only by stronger ones, and so never in a circle."""
+        everyone = range(len(self.shares))
+        alone = workers.map(self.alone, everyone, label="Measuring the core")
+        adds = dict(zip(self.members, workers.map(self._beside, self.members, self.outside), strict=True))
+        parts = dict(zip(self.members, self.parts(adds, seed), strict=True))
+        substitutes = dict(zip(self.members, workers.map(self.substitutes, self.members), strict=True))
+        replaces = {other: v for v, others in substitutes.items() for other in others}
+        weak = [v for v in self.members if not self.stands_out(adds[v]) and v not in replaces.values()]
 
-        Those do not count against the others, or two copies that a model likes to have would cancel each other out.
-        """
-        found = dict(zip(self.members, workers.map(self._beside, self.members, self.outside), strict=True))
-        redundant = frozenset(
-            v
-            for place, v in enumerate(self.members)
-            if not self.stands_out(found[v]) and (self.r2[v, self.members[place + 1 :]] > TWIN).any()
-        )
-        again = [v for v in self.members if v not in redundant and redundant.intersection(self.shares[v].relatives)]
-        return found | dict(
-            zip(again, workers.map(self._beside, again, self.outside | redundant), strict=True)
-        ), redundant
+        def find_carriers(v: int) -> list[int]:
+            if v in replaces or (v in parts and v not in weak):
+                return [replaces[v]] if v in replaces else []
+            among = [
+                m for m in self.members if v not in parts or m not in weak or parts[m].estimate > parts[v].estimate
+            ]
+            return self.carriers(v, among, alone[v].p_value < self.learner.alpha)
+
+        carriers = workers.map(find_carriers, everyone)
+        # Copies that a model likes to have would cancel each other out, so the last is judged without the others.
+        for v in (v for v in weak if not carriers[v]):
+            carried = {other for other in weak if carriers[other][:1] == [v]}
+            if carried and (again := self._beside(self.outside | carried, v)).estimate > parts[v].estimate / 2:
+                adds[v], fewer = again, replace(self, members=[m for m in self.members if m not in carried])
+                substitutes[v] = [other for other in fewer.substitutes(v) if other not in replaces]
+                replaces |= dict.fromkeys(substitutes[v], v)
+                carriers = [[v] if other in substitutes[v] else found for other, found in enumerate(carriers)]
+
+        def placed(v: int) -> Placed:
+            share = adds[v] if v in adds else self.added_by(v, alone[v].p_value < self.learner.alpha)
+            own_substitutes = [other for other in substitutes.get(v, ()) if replaces[other] == v]
+            return Placed(share, alone[v], carriers[v], v in replaces, parts.get(v), own_substitutes)
+
+        return workers.map(placed, everyone)
 
     def _beside(self, gone: Variables, member: int) -> ShareTest:
         found = self.shares[member]
@@ -126,12 +155,11 @@ class Core:
         relatives = [other for other in self.shares[variable].relatives if other in among]
         if not tells_alone:
             return relatives[:MOST_CARRIERS] if self.shares[variable].stand_in.p_value < self.learner.alpha else []
-        paths = np.maximum(self.fit.paths(variable), 0) * np.isin(self.members, among)
+        paths = np.maximum(self.fit.paths(variable), 0) * (np.array(self.members) != variable)
+        paths *= np.isin(self.members, among) & (paths >= WORTH_NAMING * paths.max())
         parts = paths / max(paths.sum(), 1e-300)
         ranked = np.argsort(-parts, kind="stable")
-        is_wanted = (np.cumsum(parts[ranked]) - parts[ranked] < CARRIED) & (
-            parts[ranked] >= min(WORTH_NAMING, parts.max())
-        )
+        is_wanted = np.cumsum(parts[ranked]) - parts[ranked] < CARRIED
         closest = [other for other in relatives[:1] if self.r2[variable, other] > CLOSE]
         found = (self.members[place] for place in ranked[is_wanted] if parts[place])
         return list(dict.fromkeys([*closest, *found]))[:MOST_CARRIERS]

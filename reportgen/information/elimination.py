@@ -13,6 +13,7 @@ from reportgen.information.booster import ON_RESIDUALS
 from reportgen.information.learner import Learner
 from reportgen.information.quadratic import Sweep
 from reportgen.information.shares import VariableShares, share_beside
+from reportgen.information.significance import FAMILY_WISE
 
 # Akaike's (1974) charge for each degree of freedom.
 CHARGE = 2
@@ -138,21 +139,27 @@ def removal_order(learner: Learner, shares: list[VariableShares], chosen: Array,
         trees = learner.booster.run([fit.eta for fit in full.fits()], learner.used, ON_RESIDUALS)
         for variable in learner.used:
             by_trees[variable] = max(learner.booster.shuffled_loss(trees, variable)[chosen].sum(), 0) / SHUFFLE_MULTIPLE
+    for variable, one in enumerate(shares):
+        if one.doubt == "may_be_misfit":  # the trees have found less than the additive model
+            by_trees[variable] -= max(one.own.statistic.gain - one.own.estimate * learner.total, 0) * chosen.mean()
     least = {v: share * learner.total * chosen.mean() for v, share in wishes.least_worth.items()}
     return Elimination(model, by_chance, by_trees).order(replace(wishes, least_worth=least))
 
 
 def shortest_rung(learner: Learner, shares: list[VariableShares], order: Sequence[int], needed: Collection[int]) -> int:
-    """How many variables are left when one more removal would cost more than the margin, by either of two counts.
+    """How few variables can be left at a cost under the margin, by each of two counts.
 
     One adds up the confirmed steps, which idle variables' luck cannot hide. The other is Mallows's Cp over all steps,
     which sees many faint effects together.
     """
     confirmed = predictive = 0.0
-    for n_gone, variable in enumerate(order[:-1]):
-        step = share_beside(learner, shares[variable], variable, frozenset(order[:n_gone]))
-        confirmed += step.estimate * (step.p_value < learner.alpha)
+    shortest = len(order)
+    for n_gone, variable in enumerate(order[:-1], 1):
+        step = share_beside(learner, shares[variable], variable, frozenset(order[: n_gone - 1]))
+        confirmed += step.estimate * (step.p_value < FAMILY_WISE / len(order))
+        if variable in needed or step.harmed_class is not None or confirmed >= learner.margin:
+            break
         predictive += (step.statistic.value - CHARGE * step.statistic.null_mean) / learner.total
-        if variable in needed or step.harmed_class is not None or max(confirmed, predictive) >= learner.margin:
-            return len(order) - n_gone
-    return 1
+        if predictive < learner.margin:
+            shortest = len(order) - n_gone
+    return shortest

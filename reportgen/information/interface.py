@@ -39,7 +39,7 @@ class Reference(Protocol):
         """For each member, the variables outside the core that could each take its place."""
 
     def beside_core(self, core: Sequence[str], workers: Workers) -> dict[str, BesideCore]:
-        """For every variable. The members come in the order of removal."""
+        """For every variable."""
 
     def groups(self, placed: Mapping[str, BesideCore], workers: Workers) -> tuple[GroupInformation, ...]:
         """`placed` is empty where there is no core."""

@@ -76,28 +76,19 @@ class FittedReference:
         return {name: list(self._names(found.substitutes(v))) for name, v in zip(core, found.members, strict=True)}
 
     def beside_core(self, core: Sequence[str], workers: Workers) -> dict[str, BesideCore]:
-        found, everyone = self._core(core), range(len(self.values))
-        members, (beside, redundant) = found.members, found.beside_the_rest(workers)
-        parts = dict(zip(members, found.parts(beside, self.problem.settings.seed), strict=True))
-        standing = [v for v in members if v not in redundant]
-        substitutes = dict(zip(standing, workers.map(found.substitutes, standing), strict=True))
-        replaces = {other: v for v, others in substitutes.items() for other in others}
-
-        def place(v: int) -> BesideCore:
-            alone = self.judged(found.alone(v))
-            among = [m for m in standing if v not in parts or members.index(m) > members.index(v)]
-            can_be_absorbed = v not in parts or not found.stands_out(beside[v])
-            carriers = found.carriers(v, among, alone.confirmed) if can_be_absorbed else []
-            return BesideCore(
-                adds=self.judged(beside[v] if v in beside else found.added_by(v, alone.confirmed)),
-                alone=alone,
-                carriers=self._names([replaces[v]] if v in replaces else carriers),
-                is_substitute=v in replaces,
-                part=parts.get(v),
-                substitutes=self._names(other for other in substitutes.get(v, ()) if replaces[other] == v),
+        return {
+            values.name: BesideCore(
+                adds=self.judged(one.adds),
+                alone=self.judged(one.alone),
+                carriers=self._names(one.carriers),
+                is_substitute=one.is_substitute,
+                part=one.part,
+                substitutes=self._names(one.substitutes),
             )
-
-        return dict(zip(self._names(everyone), workers.map(place, everyone, label="Measuring the core"), strict=True))
+            for values, one in zip(
+                self.values, self._core(core).place(self.problem.settings.seed, workers), strict=True
+            )
+        }
 
     def groups(self, placed: Mapping[str, BesideCore], workers: Workers) -> tuple[GroupInformation, ...]:
         settings, leader_of = self.problem.settings, {}

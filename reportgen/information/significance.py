@@ -10,7 +10,7 @@ from reportgen.arrays import Array
 
 # The tails of a 95% interval. The lower is kept small, so that an effect has to be clear before zero is ruled out.
 LOWER_TAIL, UPPER_TAIL = 0.005, 0.025
-POWER = 0.8
+FAMILY_WISE, POWER = 0.05, 0.8
 # The F test for few units is tried only below this p-value for independent rows; it keeps this part of its level and
 # of its units. Checked on `few_uneven_sites` and `rare_but_decisive`.
 STRIKING, F_TEST_PART, F_TEST_UNITS = 1e-4, 1 / 4, 1 / 2

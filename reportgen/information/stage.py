@@ -24,13 +24,13 @@ from reportgen.information.reference import FittedReference
 from reportgen.information.refinement import with_finer_terms
 from reportgen.information.relatives import Associations
 from reportgen.information.shares import VariableShares, measure_shares, rows_needed
+from reportgen.information.significance import FAMILY_WISE
 from reportgen.information.units import find_units
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Problem, Rows
 from reportgen.sampling import balanced_sample, stream
 from reportgen.tables.variables import read_values
 
-FAMILY_WISE = 0.05
 # The level of each test for any signal at all. `small_sample` has to pass it, and pure noise must not.
 SKILL = 0.002
 MOST_CELLS = 6_000_000

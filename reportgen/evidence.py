@@ -101,7 +101,7 @@ class Preferences:
 
     barred: Block = ()  # these go first
     spare: tuple[Block, ...] = ()  # then each of these tiers, for as long as it adds nothing
-    needed: Mapping[str, float] = field(default_factory=dict)  # these are worth at least so large a share
+    needed: Block = ()  # these outlast all that are worth less than the margin
     pinned: Block = ()  # these go last
 
 

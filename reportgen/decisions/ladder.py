@@ -44,19 +44,19 @@ def spare(evidence: Evidence) -> list[str]:
     ]
 
 
-def needed(evidence: Evidence) -> dict[str, float]:
-    """What the core must hold, each with the share that it is worth at least."""
-    return {
-        name: max(one.own.estimate, evidence.negligible)
+def needed(evidence: Evidence) -> list[str]:
+    """What the core must hold."""
+    return [
+        name
         for name, one in evidence.variables.items()
         if name in evidence.brief.kept
         or (one.own.confirmed and (one.own.estimate > evidence.negligible or one.own.harmed_class is not None))
-    }
+    ]
 
 
 def preferences(evidence: Evidence, barred: Sequence[str]) -> Preferences:
     """The reference learner cannot read free text, and so cannot say when a text that counts should go."""
-    must_stay = needed(evidence)
+    must_stay = tuple(needed(evidence))
     pinned = tuple(name for name in must_stay if name in evidence.brief.kept or evidence.variables[name].is_text)
     tiers = tuple(idle(evidence)), tuple(spare(evidence))
     return Preferences(barred=tuple(barred), spare=tiers, needed=must_stay, pinned=pinned)

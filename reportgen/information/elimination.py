@@ -1,8 +1,8 @@
 """The order of removal: backward elimination on the additive fit, in which the trees have a say."""
 
 import heapq
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,7 +30,7 @@ FEWEST_CHOSEN = 0.25
 class Wishes:
     barred: Sequence[int]  # these go first
     spare: Sequence[Collection[int]]  # then each of these tiers, for as long as it adds nothing
-    least_worth: Mapping[int, float]
+    needed: Collection[int]  # these outlast all that are worth less than the margin
     pinned: Collection[int]  # these go last
 
 
@@ -98,21 +98,21 @@ class Elimination:
                     left.remove(variable)
                     yield variable
 
-    def order(self, wishes: Wishes) -> list[int]:
-        """First to go first."""
+    def order(self, wishes: Wishes, margin: float) -> list[int]:
+        """First to go first. The margin is a deviance."""
         everyone, pinned = set(range(len(self.by_chance))), set(wishes.pinned)
         favoured = self.picked_first(everyone - set(wishes.barred), pinned)
 
         def worth(variable: int) -> float:
             found = self.worth(variable) + (variable in favoured) * TIE * self.by_chance[variable]
-            return float(max(found, wishes.least_worth.get(variable, -np.inf)))
+            return float(max(found, margin) if variable in wishes.needed else found)
 
         order = list(wishes.barred)
         for variable in order:
             self.remove(variable)
         for tier in wishes.spare:
             # Not by worth, which would take many terms first, and so make the loss hard to bound.
-            waiting = set(tier).difference(favoured, pinned, order)
+            waiting = set(tier).difference(favoured, wishes.needed, order)
             for variable in self.weakest(
                 waiting, lambda v: self.sweep.change(self.sweep.terms_of([v])) + self.fixed[v]
             ):
@@ -127,7 +127,7 @@ class Elimination:
 
 
 def removal_order(learner: Learner, shares: list[VariableShares], chosen: Array, wishes: Wishes) -> list[int]:
-    """By the `chosen` rows alone. The wishes' worths are shares."""
+    """By the `chosen` rows alone."""
     full, rows = learner.additive, np.arange(len(chosen))
     if chosen.mean() < FEWEST_CHOSEN or any(len(np.unique(o.y[chosen[o.rows]])) < 2 for o in full.outcomes):
         chosen = np.ones_like(chosen)
@@ -142,8 +142,7 @@ def removal_order(learner: Learner, shares: list[VariableShares], chosen: Array,
     for variable, one in enumerate(shares):
         if one.doubt == "may_be_misfit":  # the trees have found less than the additive model
             by_trees[variable] -= max(one.own.statistic.gain - one.own.estimate * learner.total, 0) * chosen.mean()
-    least = {v: share * learner.total * chosen.mean() for v, share in wishes.least_worth.items()}
-    return Elimination(model, by_chance, by_trees).order(replace(wishes, least_worth=least))
+    return Elimination(model, by_chance, by_trees).order(wishes, learner.margin * learner.total * chosen.mean())
 
 
 def shortest_rung(learner: Learner, shares: list[VariableShares], order: Sequence[int], needed: Collection[int]) -> int:

@@ -60,7 +60,7 @@ class FittedReference:
         wishes = Wishes(
             barred=self._ordered(preferences.barred),
             spare=[self._positions(tier) for tier in preferences.spare],
-            least_worth={self.problem.position_of[name]: share for name, share in preferences.needed.items()},
+            needed=self._positions(preferences.needed),
             pinned=self._positions(preferences.pinned),
         )
         return list(self._names(removal_order(self.learner, self.shares, np.isin(self.sample, rows), wishes)))

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from types import CodeType
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import jinja2
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from reportgen.errors import InputError
@@ -34,6 +36,22 @@ NUMBER_FILTERS = (
 )
 
 
+class _Compiled(jinja2.BytecodeCache):
+    """Compiling takes far longer than rendering, so a process does it once for each version of a template."""
+
+    def __init__(self) -> None:
+        self._code: dict[tuple[str, str], CodeType | None] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = self._code.get((bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key, bucket.checksum] = bucket.code
+
+
+COMPILED = {medium: _Compiled() for medium in get_args(Medium)}
+
+
 def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | None) -> jinja2.Environment:
     loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(overrides)] if overrides else []
     environment = jinja2.Environment(
@@ -42,6 +60,7 @@ def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | No
         undefined=jinja2.StrictUndefined,
         line_statement_prefix="%%",
         keep_trailing_newline=True,
+        bytecode_cache=COMPILED[medium],
     )
     # Users' text reaches a template only through `text`, `label` or `name`.
     text = formats.markdown_text if medium == "markdown" else formats.printable

@@ -113,6 +113,7 @@ class BesideCore:
     is_substitute: bool = False  # for its one carrier
     part: Share | None = None  # of a member
     substitutes: Block = ()
+    judged_without: Block = ()  # the members that only repeat it, if `adds` leaves those out
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -103,8 +103,9 @@ def safest_first(
     return [*first, *(name for name in outside if name not in first)], len(first), held
 
 
-def shorter_sizes(core_size: int) -> list[int]:
-    return sorted({round(size) for size in np.geomspace(1, core_size, SHORTER_RUNGS + 1)} - {core_size})
+def shorter_sizes(fewest: int, shortest: int) -> list[int]:
+    """Spread out for the chart, and with the fewest that could be the core."""
+    return sorted({fewest, *(round(size) for size in np.geomspace(1, shortest, SHORTER_RUNGS + 1))} - {shortest})
 
 
 def core_sizes_to_try(shortest: int, longest: int) -> list[int]:
@@ -114,5 +115,9 @@ def core_sizes_to_try(shortest: int, longest: int) -> list[int]:
 
 
 def model_accepts(trial: RemovalTrial, margin: float) -> bool:
-    """A refit is too noisy to choose the core, but it can show that this model needs more than the data does."""
+    """Whether the refit fails to show that this model needs more."""
     return not trial.refit or (trial.refit.lost.low < margin and trial.refit.lost.harmed_class is None)
+
+
+def model_is_unharmed(trial: RemovalTrial, margin: float) -> bool:
+    return bool(trial.refit and trial.refit.lost.is_negligible(margin))

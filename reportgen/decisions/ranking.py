@@ -33,7 +33,9 @@ def misjudged(
     bars, real = np.array([built_in[one.name] for one, _ in pairs]), np.array([worth(*pair) for pair in pairs])
     shares = [telling_share(one) for one, _ in pairs]
     highs, lows = np.array([s.high for s in shares]), np.array([s.low for s in shares]) * (real > 0)
-    clearly_less = highs[:, None] < lows
+    # A model may as well use an absorbed outsider as its carriers, so that is no mistake.
+    stands_in = np.array([ruling.verdict == "absorbed" and not one.in_core for one, ruling in pairs])
+    clearly_less = (highs[:, None] < lows) & ~stands_in[:, None]
     overtakes = clearly_less & (bars[:, None] > bars)
     rivals = clearly_less & (bars[:, None] > NEARLY_AS_LONG * bars)
     has_many = np.array([one.distinct >= MANY_VALUES and kind != "coefficient" for one, _ in pairs])
@@ -47,8 +49,6 @@ def misjudged(
     moves = {}
     for v, (variable, ruling) in enumerate(pairs):
         overtaken = overtakes[:, v].any() and corrected_rank[v] < built_in_rank[v]
-        if ruling.verdict == "absorbed" and not variable.in_core:
-            continue  # a model may as well use it as its carriers
         if variable.name in carriers and (
             overtaken or bars[v] < lows[v] / 2 or (ruling.verdict == "absorbed" and bars[v] < NEARLY_AS_LONG * lows[v])
         ):

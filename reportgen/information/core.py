@@ -35,6 +35,7 @@ class Placed:
     is_substitute: bool
     part: Share | None
     substitutes: list[int]
+    judged_without: list[int]
 
 
 @dataclass(frozen=True)
@@ -76,18 +77,22 @@ class Core:
 
         carriers = workers.map(find_carriers, everyone)
         # Copies that a model likes to have would cancel each other out, so the last is judged without the others.
+        set_aside: dict[int, list[int]] = {}
         for v in (v for v in weak if not carriers[v]):
             carried = {other for other in weak if carriers[other][:1] == [v]}
             if carried and (again := self._beside(self.outside | carried, v)).estimate > parts[v].estimate / 2:
                 adds[v], fewer = again, replace(self, members=[m for m in self.members if m not in carried])
                 substitutes[v] = [other for other in fewer.substitutes(v) if other not in replaces]
+                set_aside[v] = sorted(carried)
                 replaces |= dict.fromkeys(substitutes[v], v)
                 carriers = [[v] if other in substitutes[v] else found for other, found in enumerate(carriers)]
 
         def placed(v: int) -> Placed:
             share = adds[v] if v in adds else self.added_by(v, alone[v].p_value < self.learner.alpha)
             own_substitutes = [other for other in substitutes.get(v, ()) if replaces[other] == v]
-            return Placed(share, alone[v], carriers[v], v in replaces, parts.get(v), own_substitutes)
+            return Placed(
+                share, alone[v], carriers[v], v in replaces, parts.get(v), own_substitutes, set_aside.get(v, [])
+            )
 
         return workers.map(placed, everyone)
 

@@ -145,20 +145,23 @@ def removal_order(learner: Learner, shares: list[VariableShares], chosen: Array,
     return Elimination(model, by_chance, by_trees).order(wishes, learner.margin * learner.total * chosen.mean())
 
 
-def shortest_rung(learner: Learner, shares: list[VariableShares], order: Sequence[int], needed: Collection[int]) -> int:
-    """How few variables can be left at a cost under the margin, by each of two counts.
+def shortest_rungs(
+    learner: Learner, shares: list[VariableShares], order: Sequence[int], needed: Collection[int]
+) -> tuple[int, int]:
+    """How few variables can be left before one goes that is itself worth the margin; and before all that go are.
 
-    One adds up the confirmed steps, which idle variables' luck cannot hide. The other is Mallows's Cp over all steps,
-    which sees many faint effects together.
+    Their cost is counted in two ways. One adds up the confirmed steps, which idle variables' luck cannot hide. The
+    other is Mallows's Cp over all steps, which sees many faint effects together.
     """
     confirmed = predictive = 0.0
     shortest = len(order)
-    for n_gone, variable in enumerate(order[:-1], 1):
-        step = share_beside(learner, shares[variable], variable, frozenset(order[: n_gone - 1]))
-        confirmed += step.estimate * (step.p_value < FAMILY_WISE / len(order))
-        if variable in needed or step.harmed_class is not None or confirmed >= learner.margin:
-            break
+    for n_gone, variable in enumerate(order[:-1]):
+        step = share_beside(learner, shares[variable], variable, frozenset(order[:n_gone]))
+        certain = step.estimate * (step.p_value < FAMILY_WISE / len(order))
+        if variable in needed or step.harmed_class is not None or certain >= learner.margin:
+            return len(order) - n_gone, shortest
+        confirmed += certain
         predictive += (step.statistic.value - CHARGE * step.statistic.null_mean) / learner.total
-        if predictive < learner.margin:
-            shortest = len(order) - n_gone
-    return shortest
+        if max(confirmed, predictive) < learner.margin:
+            shortest = len(order) - n_gone - 1
+    return 1, shortest

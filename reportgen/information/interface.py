@@ -32,8 +32,8 @@ class Reference(Protocol):
     def removal_order(self, preferences: Preferences, rows: Array) -> list[str]:
         """All the variables, first to go first, as these rows alone order them."""
 
-    def shortest_rung(self, order: Sequence[str], needed: Collection[str]) -> int:
-        """How many must stay, from the end of the order, for the loss to be negligible by the best estimate."""
+    def shortest_rungs(self, order: Sequence[str], needed: Collection[str]) -> tuple[int, int]:
+        """How many must stay, from the end of the order: for each single loss to be negligible, and for their sum."""
 
     def substitutes(self, core: Sequence[str]) -> dict[str, list[str]]:
         """For each member, the variables outside the core that could each take its place."""

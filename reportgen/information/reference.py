@@ -10,7 +10,7 @@ from reportgen.evidence import BesideCore, GroupInformation, Preferences, Share
 from reportgen.families.deviance import Standardised
 from reportgen.information.agreement import AGREEMENT, Agreement
 from reportgen.information.core import Core
-from reportgen.information.elimination import Wishes, removal_order, shortest_rung
+from reportgen.information.elimination import Wishes, removal_order, shortest_rungs
 from reportgen.information.grouping import Grouping, find_groups
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.information.realism import impossible_rows
@@ -65,8 +65,8 @@ class FittedReference:
         )
         return list(self._names(removal_order(self.learner, self.shares, np.isin(self.sample, rows), wishes)))
 
-    def shortest_rung(self, order: Sequence[str], needed: Collection[str]) -> int:
-        return shortest_rung(self.learner, self.shares, self._ordered(order), self._positions(needed))
+    def shortest_rungs(self, order: Sequence[str], needed: Collection[str]) -> tuple[int, int]:
+        return shortest_rungs(self.learner, self.shares, self._ordered(order), self._positions(needed))
 
     def _core(self, names: Sequence[str]) -> Core:
         return Core(self.agreement, self.shares, self.associations.r2, self._ordered(names))
@@ -84,6 +84,7 @@ class FittedReference:
                 is_substitute=one.is_substitute,
                 part=one.part,
                 substitutes=self._names(one.substitutes),
+                judged_without=self._names(one.judged_without),
             )
             for values, one in zip(
                 self.values, self._core(core).place(self.problem.settings.seed, workers), strict=True

@@ -95,7 +95,9 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
             confounded_with_units=found.confounded_with_units,
             doubt=found.doubt,
             direction=reference.direction(v) if found.own.p_value >= alpha else None,
-            highest_level=reference.highest_level(v) if found.own.p_value >= alpha and v not in private else None,
+            highest_level=reference.highest_level(v)
+            if found.own.p_value >= alpha and found.own.estimate and v not in private
+            else None,
             leak=leaks.get(v),
             identifier=identifiers.get(v),
             private=v in private,

@@ -87,7 +87,12 @@ def _skipped(measured: Measurements, evidence: Evidence, further: FollowUp) -> d
 
 def _core(evidence: Evidence) -> list[Member]:
     members = [
-        Member(name=name, part=one.placed.part.interval, substitutes=list(one.placed.substitutes))
+        Member(
+            name=name,
+            part=one.placed.part.interval,
+            substitutes=list(one.placed.substitutes),
+            judged_without=list(one.placed.judged_without),
+        )
         for name, one in evidence.variables.items()
         if one.placed and one.placed.part
     ]

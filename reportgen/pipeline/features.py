@@ -38,6 +38,7 @@ def features(
     for name, variable in evidence.variables.items():
         ruling, block, placed = rulings[name], (name,), variable.placed
         real_worth = worth(variable, ruling)
+        adds_something = real_worth > 0 and (ruling.verdict != "absorbed" or bool(placed and placed.substitutes))
         metrics = {score: fall.interval() for score, fall in held_out.falls[block].items()}
         by_class = held_out.by_class.get(block)
         entry = Feature(
@@ -66,7 +67,7 @@ def features(
                 for other, correlation in islice(variable.relatives.items(), MOST_RELATIVES)
             ],
             interacts_with=[
-                other for other in variable.partners if real_worth > 0 and evidence.variables[other].in_core
+                other for other in variable.partners if adds_something and evidence.variables[other].in_core
             ],
             group=group_of.get(name),
             shape=shapes.get(name),

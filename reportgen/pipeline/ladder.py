@@ -1,7 +1,7 @@
 """Finding the order of removal, the core and the safe-to-drop list, and pricing the rungs between them."""
 
 from functools import partial
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from reportgen.arrays import Array
 from reportgen.decisions import ladder, removal
@@ -16,10 +16,10 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
     cancelled, barred = _declared_groups(evidence, pricing)
     order = reference.removal_order(ladder.preferences(evidence, [*cancelled, *barred]), training)
     if evidence.brief.has_costs:
-        substitutes = reference.substitutes(order[-reference.shortest_rung(order, needed) :])
+        substitutes = reference.substitutes(order[-reference.shortest_rungs(order, needed)[1] :])
         order = ladder.with_cheaper_substitutes(order, substitutes, evidence, cancelled)
     total = len(order)
-    shortest = min(reference.shortest_rung(order, needed), total - len(cancelled))
+    fewest, shortest = (min(size, total - len(cancelled)) for size in reference.shortest_rungs(order, needed))
     outside, n_candidates, held_back = ladder.safest_first(order[:-shortest], evidence, cancelled)
     order = outside + order[-shortest:]
 
@@ -29,14 +29,21 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
     # Losing only what is known to be idle is no reason for a longer core, whatever it does to a refit.
     n_idle = len(list(takewhile({*cancelled, *ladder.idle(evidence)}.__contains__, outside)))
     sizes = ladder.core_sizes_to_try(shortest, total - n_idle)
-    drawn = [*ladder.shorter_sizes(shortest), shortest, (shortest + total - n_candidates + 1) // 2, total]
+    drawn = [*ladder.shorter_sizes(fewest, shortest), shortest, (shortest + total - n_candidates + 1) // 2, total]
 
     def lists(length: int) -> list[Block]:
         candidates = tuple(order[:length]) if pricing.can_refit else ()
         return removal.lists_to_try(candidates, len(cancelled), partial(pricing.information, quick=True), margin)
 
     pricing.prepare([*map(gone, drawn), *lists(n_candidates)[:1]])
-    core_size = next((size for size in sizes if ladder.model_accepts(pricing.trial(gone(size)), margin)), shortest)
+    # The user's own model has the last word where its refit is clear, in either direction.
+    shorter = (
+        size
+        for size in drawn
+        if fewest <= size < shortest and ladder.model_is_unharmed(pricing.trial(gone(size)), margin)
+    )
+    longer = (size for size in sizes if ladder.model_accepts(pricing.trial(gone(size)), margin))
+    core_size = next(chain(shorter, longer), shortest)
     candidates = tuple(order[: min(n_candidates, total - core_size)])
     tried: list[RemovalTrial] = []
     safe = None

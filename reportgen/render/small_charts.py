@@ -64,7 +64,7 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
 
 
 def _is_large(shape: Shape) -> bool:
-    return min(abs(b.outcome) for b in shape.bins) > 10_000
+    return max(abs(b.outcome) for b in shape.bins) > 10_000
 
 
 def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Sequence[tuple[str, int, int]]) -> Any:

@@ -145,6 +145,7 @@ class Member(Frozen):
     name: str
     part: Interval
     substitutes: list[str]
+    judged_without: list[str] = []  # the members that only repeat it, if what it adds leaves those out
 
 
 class Price(Frozen):

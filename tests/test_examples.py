@@ -24,4 +24,4 @@ def test_each_example_runs(tmp_path, monkeypatch, script, feature, verdict):
 
 
 def test_the_sample_report_opens():
-    assert reportgen.load(EXAMPLES / "sample-report.html").study.target == "churn"
+    assert reportgen.load(EXAMPLES / "sample-report.html").study.target == "Sale_Price"

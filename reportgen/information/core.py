@@ -121,8 +121,7 @@ class Core:
         close = [v for v in self.shares[member].relatives if v in outside and self.r2[member, v] > CLOSE]
         if not close or (worth := model.measure(frozenset([member]), outside)).p_value >= learner.alpha:
             return []
-        most = (1 - RECOVERED) * worth.gain
-        allowed = min(most, max(learner.margin * learner.total, TIE * worth.dispersion))
+        allowed = min((1 - RECOVERED) * worth.gain, max(learner.margin * learner.total, TIE * worth.dispersion))
 
         def can_replace(other: int) -> bool:
             swapped = outside - {other} | {member}
@@ -133,8 +132,11 @@ class Core:
             if not (is_twin and self.shares[member].partners) or self.stands_out(self.shares[member].own):
                 return False
             trees = learner.second_opinion
-            lost = learner.lost_by_trees(trees.without(swapped), trees.remembered(outside))
-            return lost.value * learner.total < most and lost.low < learner.margin
+            lost, whole = (
+                learner.lost_by_trees(trees.without(gone), trees.remembered(outside))
+                for gone in (swapped, outside | {member})
+            )
+            return whole.low > learner.margin > lost.low and lost.value < (1 - RECOVERED) * whole.value
 
         return list(filter(can_replace, close[:MOST_TRIED]))
 

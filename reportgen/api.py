@@ -153,8 +153,9 @@ def run(problem: Problem, data_hashes: dict[str, Any], model_hash: str | None, f
     from reportgen.pipeline.provenance import Fingerprints
     from reportgen.pipeline.stages import analyse
 
-    # Refits warn about blanked columns and convergence, over which the user has no say.
-    with warnings.catch_warnings():
+    # Refits warn about blanked columns and convergence, over which the user has no say. They are recorded as well as
+    # ignored, since scikit-learn's threads reset the filters.
+    with warnings.catch_warnings(record=True):
         warnings.simplefilter("ignore")
         report = analyse(problem, Fingerprints(model_hash, from_file, **data_hashes))
     for check in report.checks:

@@ -14,6 +14,7 @@ class Brief:
     source_of: Mapping[str, str] = field(default_factory=dict)
     costs: Mapping[str, float] = field(default_factory=dict)
     other_costs: Mapping[str, float] = field(default_factory=dict)  # by source, of columns that the model lacks
+    currency: str | None = None
     kept: frozenset[str] = frozenset()
     without: tuple[tuple[str, ...], ...] = ()  # the removals to price
     accepted: tuple[Acceptance, ...] = ()

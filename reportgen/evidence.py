@@ -239,12 +239,9 @@ class Climb:
     """The ladder as it was measured."""
 
     order: Block  # first to go first
-    core_size: int
+    core_size: int  # of its rung, which also holds what is kept only on request
+    core: Block
     candidates: Block  # for the safe-to-drop list: the start of the order
     safe: RemovalTrial | None
     rungs: tuple[RemovalTrial, ...]
     held_back: tuple[Divergence, ...]  # the copies that would otherwise have been candidates
-
-    @property
-    def core(self) -> Block:
-        return self.order[len(self.order) - self.core_size :]

@@ -26,7 +26,8 @@ def _core(report, view, text):
     parts = [member.part for member in report.core]
     assert sum(part.estimate for part in parts) == pytest.approx(1, abs=1e-4)
     assert all(0 <= part.low <= part.estimate <= part.high <= 1 for part in parts)
-    assert set(report.ladder.order[-len(parts) :]) == set(view.members)
+    on_request = {f.name for f in view.features if f.kept_by_user}
+    assert set(report.ladder.order[-report.ladder.core_size :]) == set(view.members) | on_request
     for f in view.features:
         if f.verdict == "matters" or (f.confirmed and f.share.estimate > report.negligible):
             assert f.name in view.members, f.name
@@ -70,6 +71,7 @@ def _page_one(report, view, text):
     page = text.partition(" Contents ")[0]
     first = view.core[0]
     assert report.labels.get(first.name, first.name) in page
+    assert first.verdict != "no_effect" and (report.core[0].part.low < 0.25 or first.open_reason is None)
     assert len(view.core) == 1 or f" with {percent(report.core[0].part.estimate)}" in page
     noise = re.search(r"The effects? of (.*?) looks? like noise", page)
     assert not noise or first.verdict == "below_noise" or first.name not in re.split(", | and ", noise[1])

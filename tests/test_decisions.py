@@ -25,6 +25,10 @@ CARRIED = {"carriers": ("other",)}
         (variable(placed=CARRIED | {"alone": real(0.2)}), Ruling("absorbed", False)),
         (variable(placed=CARRIED | {"alone": real(0.005)}), Ruling("no_effect", False)),
         (variable(placed={"alone": real(0.2)}), Ruling("below_noise", False, "few_rows")),
+        (
+            variable(placed={"adds": Share(0.4, 0, 0.7), "alone": real(0.7), "part": real(0.45)}),
+            Ruling("matters", True),
+        ),
         (copies("x", "y")[0], Ruling("absorbed", True)),
         (copies("y", "x")[1], Ruling("absorbed", False)),
         (variable(stand_in=real(0.4), placed={"adds": real(0.3), "part": real(0.3)}), Ruling("matters", True)),
@@ -163,7 +167,9 @@ def test_lists_are_tried_from_the_longest_that_keeps_the_information():
 
 def test_the_safe_list_names_columns_and_what_was_held_back():
     given = evidence(variable("a"), variable("b", columns=("b_1", "b_2")), variable("c"), variable("d", real(0.9)))
-    climb = Climb(order=tuple("abcd"), core_size=1, candidates=tuple("abc"), safe=None, rungs=(), held_back=())
+    climb = Climb(
+        order=tuple("abcd"), core_size=1, core=("d",), candidates=tuple("abc"), safe=None, rungs=(), held_back=()
+    )
     found = removal.safe_to_drop(given, dataclasses.replace(climb, safe=trial("ab", 0, 0.005)), {"r2": 0.5})
     assert (found.drop, found.held_back, found.keep) == (["a", "b_1", "b_2"], ["c"], ["c", "d"])
     assert removal.safe_to_drop(given, climb, {}).drop == []

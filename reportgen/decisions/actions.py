@@ -21,7 +21,8 @@ def action(variable: VariableEvidence, ruling: Ruling, dropped: Collection[str],
     if needs_investigation(variable, evidence):
         return "investigate"
     is_hidden = variable.behind_leak and ruling.verdict != "no_effect"
-    return "keep" if variable.in_core or is_hidden or not evidence.has_shares else "optional"
+    stays = variable.in_core or variable.name in evidence.brief.kept or is_hidden or not evidence.has_shares
+    return "keep" if stays else "optional"
 
 
 def group_action(members: Iterable[Action]) -> Action:

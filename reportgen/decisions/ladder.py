@@ -45,13 +45,18 @@ def spare(evidence: Evidence) -> list[str]:
 
 
 def needed(evidence: Evidence) -> list[str]:
-    """What the core must hold."""
+    """What the core's rung must hold."""
     return [
         name
         for name, one in evidence.variables.items()
         if name in evidence.brief.kept
         or (one.own.confirmed and (one.own.estimate > evidence.negligible or one.own.harmed_class is not None))
     ]
+
+
+def only_on_request(evidence: Evidence) -> list[str]:
+    """Kept with no effect to show for it. They are on every rung, but are no part of the core."""
+    return [name for name, one in evidence.variables.items() if name in evidence.brief.kept and _is_unproven(one)]
 
 
 def preferences(evidence: Evidence, barred: Sequence[str]) -> Preferences:
@@ -103,9 +108,10 @@ def safest_first(
     return [*first, *(name for name in outside if name not in first)], len(first), held
 
 
-def shorter_sizes(fewest: int, shortest: int) -> list[int]:
+def shorter_sizes(fewest: int, shortest: int, on_request: int) -> list[int]:
     """Spread out for the chart, and with the fewest that could be the core."""
-    return sorted({fewest, *(round(size) for size in np.geomspace(1, shortest, SHORTER_RUNGS + 1))} - {shortest})
+    spread = on_request + np.geomspace(1, max(shortest - on_request, 1), SHORTER_RUNGS + 1)
+    return sorted(size for size in {fewest, *map(round, spread)} if size < shortest)
 
 
 def core_sizes_to_try(shortest: int, longest: int) -> list[int]:

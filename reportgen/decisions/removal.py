@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reportgen.decisions.verdicts import Ruling, holds_information
 from reportgen.evidence import Block, Climb, Evidence, GroupEvidence, RemovalTrial, Share
-from reportgen.report.results import Refit, SafeToDrop, ShownBy
+from reportgen.report.results import KeptBecause, Refit, SafeToDrop, ShownBy
 
 # All only bound the time that refits take.
 MOST_TRIES = 4
@@ -64,6 +64,17 @@ def shown_safe_by(trial: RemovalTrial, margin: float) -> ShownBy | None:
         return "refit"
     is_unharmed = (lost.low <= 0 or lost.estimate < margin) and lost.harmed_class is None
     return "information" if is_unharmed and trial.information.is_negligible(margin) else None
+
+
+def kept_because(trial: RemovalTrial, evidence: Evidence) -> KeptBecause | None:
+    """Why a declared group stays although the model shows no loss without it."""
+    if evidence.brief.kept.intersection(trial.dropped):
+        return "on_request"
+    if trial.lost.low > 0 or not trial.information:
+        return None
+    if keeps_the_information(trial.information, evidence.negligible):
+        return "stands_in" if any(evidence.variables[name].in_core for name in trial.dropped) else None
+    return "holds_information" if trial.information.confirmed else None
 
 
 def safe_to_drop(evidence: Evidence, climb: Climb, before: Mapping[str, float]) -> SafeToDrop:

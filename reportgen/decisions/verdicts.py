@@ -25,6 +25,14 @@ def decide(variable: VariableEvidence, evidence: Evidence) -> Ruling:
         return Ruling("below_noise", False, "no_skill")
     placed, adds, margin = variable.placed, variable.adds, evidence.negligible
     confirmed = variable.own.confirmed or (adds.confirmed and (variable.in_core or not variable.doubt))
+    # Few units can leave a large share unconfirmed, though what it tells alone is certain and nothing else carries it.
+    leads = (
+        placed.part
+        and placed.alone.confirmed
+        and not placed.carriers
+        and min(placed.part.low, adds.estimate) >= LARGE_SHARE
+    )
+    confirmed = confirmed or bool(leads)
     large = confirmed and variable.in_core and (adds.estimate >= LARGE_SHARE or adds.harmed_class is not None)
     told = what_it_tells(variable, margin)
     is_carried = placed.carriers and told > STAND_IN_RATIO * adds.estimate and not large
@@ -95,6 +103,6 @@ def telling_share(variable: VariableEvidence) -> Share:
 
 
 def worth(variable: VariableEvidence, ruling: Ruling) -> float:
-    """The same, with noise earning nothing."""
-    is_real = variable.in_core if ruling.verdict == "absorbed" else ruling.confirmed
+    """The same, with nothing for an outsider that is noise or is absorbed."""
+    is_real = variable.in_core or (ruling.confirmed and ruling.verdict != "absorbed")
     return telling_share(variable).estimate if is_real else 0.0

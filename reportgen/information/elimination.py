@@ -139,9 +139,6 @@ def removal_order(learner: Learner, shares: list[VariableShares], chosen: Array,
         trees = learner.booster.run([fit.eta for fit in full.fits()], learner.used, ON_RESIDUALS)
         for variable in learner.used:
             by_trees[variable] = max(learner.booster.shuffled_loss(trees, variable)[chosen].sum(), 0) / SHUFFLE_MULTIPLE
-    for variable, one in enumerate(shares):
-        if one.doubt == "may_be_misfit":  # the trees have found less than the additive model
-            by_trees[variable] -= max(one.own.statistic.gain - one.own.estimate * learner.total, 0) * chosen.mean()
     return Elimination(model, by_chance, by_trees).order(wishes, learner.margin * learner.total * chosen.mean())
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from reportgen.families.deviance import Standardised
 from reportgen.information.agreement import AGREEMENT, Agreement
 from reportgen.information.core import Core
 from reportgen.information.elimination import Wishes, removal_order, shortest_rungs
-from reportgen.information.grouping import Grouping, find_groups
+from reportgen.information.grouping import Grouping, find_groups, ward_tree
 from reportgen.information.learner import Learner, ShareTest
 from reportgen.information.realism import impossible_rows
 from reportgen.information.relatives import TWIN, Associations
@@ -27,6 +28,7 @@ from reportgen.tables.variables import Values
 ALONE, LEANING = 0.05, 1.0
 # The R² from which a column is taken to be computed from others.
 DERIVED = 0.99
+SAME_RANKS = 0.9999
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,12 @@ class FittedReference:
     agreement: Agreement
     shares: list[VariableShares]
     associations: Associations
-    tree: Array | None  # Ward's, of the variables
+    correlation: Array
     has_skill: bool
+
+    @cached_property
+    def tree(self) -> Array | None:
+        return ward_tree(self.correlation)
 
     def _positions(self, names: Collection[str]) -> frozenset[int]:
         return frozenset(self.problem.position_of[name] for name in names)
@@ -129,7 +135,9 @@ class FittedReference:
         picked = [gains[v] for v in positions & pool]
         luck = max(len(picked) * float(np.mean(list(gains.values()))) - sum(picked), 0) if picked else 0.0
         shortfall = min(test.statistic.gain / learner.total, 0) if not test.estimate else 0
-        by_trees = 0.0 if quick else learner.lost_by_trees(learner.second_opinion.without(positions)).low
+        by_trees = (
+            0.0 if quick else learner.lost_by_trees(learner.second_opinion.without(self._uncopied(positions))).low
+        )
         estimate = max(test.estimate + shortfall + luck, by_trees, 0)
         high = test.high + estimate - test.estimate
         if estimate < learner.margin and not test.statistic.empty:
@@ -138,6 +146,12 @@ class FittedReference:
             bound = replace(test.statistic, value=test.statistic.null_mean + gain).bounds(ALONE)[1]
             high = min(high, estimate + np.hypot(bound - gain, AGREEMENT * test.variance_of_trees**0.5) / learner.total)
         return self.judged(replace(test, estimate=estimate, high=high))
+
+    def _uncopied(self, positions: frozenset[int]) -> frozenset[int]:
+        """Trees see only ranks. Where a column with the same ranks stays, they can lose only by luck."""
+        staying = [v for v, one in enumerate(self.values) if one.ordered and v not in positions]
+        is_copied = np.abs(self.correlation[:, staying]).max(axis=1, initial=0) > SAME_RANKS
+        return frozenset(v for v in positions if not (is_copied[v] and self.values[v].ordered))
 
     def direction(self, position: int) -> Direction | None:
         """The sign of the variable's slope, with the others held equal."""

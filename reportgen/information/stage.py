@@ -12,7 +12,7 @@ from reportgen.information.additive import Additive
 from reportgen.information.agreement import Agreement
 from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
-from reportgen.information.grouping import correlations, similarity_order, ward_tree
+from reportgen.information.grouping import correlations, similarity_order
 from reportgen.information.identifiers import find_identifiers, private_variables
 from reportgen.information.interactions import with_interactions
 from reportgen.information.interface import Information, Reference
@@ -69,9 +69,9 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     suspects = [v for v in leaks if not problem.brief.accepts("target_leak", values[v].name)]
     shares = measure_shares(values, learner, associations, agreement, suspects, workers)
     correlation = correlations(values, associations)
-    tree, has_skill = ward_tree(correlation), _has_skill(learner, shares)
+    has_skill = _has_skill(learner, shares)
     reference = FittedReference(
-        problem, sample, target, values, learner, agreement, shares, associations, tree, has_skill
+        problem, sample, target, values, learner, agreement, shares, associations, correlation, has_skill
     )
     names = [variable.name for variable in problem.variables]
     identifiers = find_identifiers(values, len(problem.rows), units.entity_column)
@@ -111,7 +111,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
         alpha=alpha,
         divergences=find_divergences(values, correlation, private, _order(problem, sample), problem.time),
         correlation=correlation,
-        similarity_order=tuple(names[v] for v in similarity_order(tree)),
+        similarity_order=tuple(names[v] for v in similarity_order(reference.tree)),
         units=units,
         unit_of_row=unit_of_row,
         n_rows=len(rows),

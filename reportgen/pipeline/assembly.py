@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from reportgen.decisions import actions
-from reportgen.decisions.removal import safe_to_drop, shown_safe_by
+from reportgen.decisions.removal import kept_because, safe_to_drop, shown_safe_by
 from reportgen.decisions.verdicts import Ruling, holds_information
 from reportgen.documents import Report
 from reportgen.errors import Unavailable, available
@@ -38,6 +38,7 @@ def assemble(
         author=settings.author,
         logo=logo,
         labels=dict(evidence.brief.labels),
+        currency=evidence.brief.currency,
         margin=settings.margin,
         negligible=evidence.negligible,
         study=summary.study(measured, evidence),
@@ -110,7 +111,7 @@ def _price(trial: RemovalTrial, evidence: Evidence) -> Price:
 
 def _ladder(evidence: Evidence, ladder: Climb, before: dict[str, float] | None) -> Ladder:
     rungs = [Rung(kept=len(ladder.order) - len(one.dropped), price=_price(one, evidence)) for one in ladder.rungs]
-    return Ladder(order=list(ladder.order), before=before, rungs=rungs)
+    return Ladder(order=list(ladder.order), core_size=ladder.core_size, before=before, rungs=rungs)
 
 
 def _group(
@@ -119,11 +120,12 @@ def _group(
     metrics = {name: fall.interval() for name, fall in measured.held_out.falls[group.members].items()}
     shap = available(measured.diagnostics.shap)
     asked = further.asked.get(group.members) if group.declared_as is not None else None
+    action = actions.group_action(action_of[member] for member in group.members)
     return Group(
         name=group.name,
         members=list(group.members),
         lead=group.lead,
-        action=actions.group_action(action_of[member] for member in group.members),
+        action=action,
         declared=group.declared_as is not None,
         sensitive_to_threshold=group.sensitive_to_threshold,
         holds_information=holds_information(group, evidence),
@@ -133,4 +135,5 @@ def _group(
         shap=shap.mean(group.members) if shap else None,
         refits=available(further.group_refits.get(group.name)),
         price=_price(asked, evidence) if asked else None,
+        kept_because=kept_because(asked, evidence) if asked and action in ("keep", "optional") else None,
     )

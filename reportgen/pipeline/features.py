@@ -81,6 +81,7 @@ def features(
             built_in={of_kind: bars[name] for of_kind, bars in built_in.items()},
             hidden_by_built_in=bool(
                 kind
+                and ruling.confirmed
                 and noise_bar is not None
                 and hidden_by_built_in(real_worth, built_in[kind][name], noise_bar, longest)
             ),

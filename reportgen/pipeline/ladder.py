@@ -3,6 +3,8 @@
 from functools import partial
 from itertools import chain, takewhile
 
+import numpy as np
+
 from reportgen.arrays import Array
 from reportgen.decisions import ladder, removal
 from reportgen.evidence import Block, Climb, Evidence, RemovalTrial
@@ -19,7 +21,10 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
         substitutes = reference.substitutes(order[-reference.shortest_rungs(order, needed)[1] :])
         order = ladder.with_cheaper_substitutes(order, substitutes, evidence, cancelled)
     total = len(order)
-    fewest, shortest = (min(size, total - len(cancelled)) for size in reference.shortest_rungs(order, needed))
+    on_request = ladder.only_on_request(evidence)
+    order = [name for name in order if name not in on_request] + on_request
+    limits = len(on_request) + 1, total - len(cancelled)
+    fewest, shortest = (int(np.clip(size, *limits)) for size in reference.shortest_rungs(order, needed))
     outside, n_candidates, held_back = ladder.safest_first(order[:-shortest], evidence, cancelled)
     order = outside + order[-shortest:]
 
@@ -29,7 +34,12 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
     # Losing only what is known to be idle is no reason for a longer core, whatever it does to a refit.
     n_idle = len(list(takewhile({*cancelled, *ladder.idle(evidence)}.__contains__, outside)))
     sizes = ladder.core_sizes_to_try(shortest, total - n_idle)
-    drawn = [*ladder.shorter_sizes(fewest, shortest), shortest, (shortest + total - n_candidates + 1) // 2, total]
+    drawn = [
+        *ladder.shorter_sizes(fewest, shortest, len(on_request)),
+        shortest,
+        (shortest + total - n_candidates + 1) // 2,
+        total,
+    ]
 
     def lists(length: int) -> list[Block]:
         candidates = tuple(order[:length]) if pricing.can_refit else ()
@@ -57,6 +67,7 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
     return Climb(
         order=tuple(order),
         core_size=core_size,
+        core=tuple(name for name in order[-core_size:] if name not in on_request) or tuple(on_request),
         candidates=candidates,
         safe=safe,
         rungs=tuple(rungs[size] for size in sorted(rungs)),
@@ -70,20 +81,18 @@ def _declared_groups(evidence: Evidence, pricing: Pricing) -> tuple[Block, Block
     The core is chosen without them, so that advice on a group and on its members cannot conflict.
     """
     cancelled: Block = ()
-    waiting, margin = [], evidence.negligible
-
-    def seems_safe(dropped: Block) -> bool:
-        is_all = len(dropped) == len(evidence.variables)
-        return not is_all and removal.keeps_the_information(pricing.information(dropped), margin)
-
-    for members in ladder.groups_to_cancel(evidence):
-        dropped = cancelled + members
-        if seems_safe(dropped) and removal.shown_safe_by(pricing.trial(dropped, to_be_shown=True), margin):
-            cancelled = dropped
-        else:
-            waiting.append(members)
     barred: Block = ()
-    for members in waiting:
-        if seems_safe(dropped := cancelled + barred + members) and ladder.model_accepts(pricing.trial(dropped), margin):
+    margin = evidence.negligible
+    for members in ladder.groups_to_cancel(evidence):
+        dropped = cancelled + barred + members
+        if len(dropped) == len(evidence.variables) or not removal.keeps_the_information(
+            pricing.information(dropped), margin
+        ):
+            continue
+        if not ladder.model_accepts(pricing.trial(dropped), margin):
+            continue
+        if removal.shown_safe_by(pricing.trial(cancelled + members, to_be_shown=True), margin):
+            cancelled += members
+        else:
             barred += members
     return cancelled, barred

@@ -71,6 +71,7 @@ def brief_from(listing: FeatureList, names: Names, data_columns: Iterable[str]) 
         source_of=source_of,
         costs=dict(costs),
         other_costs=dict(other_costs),
+        currency=listing.currency,
         kept=frozenset(names.variable_of[name] for name, entry in entries.items() if entry.keep),
     )
     remarks = {

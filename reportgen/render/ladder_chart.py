@@ -42,7 +42,7 @@ def ladder_chart(ladder: Ladder, marks: Mapping[int, str], title: str, axes: tup
             layer([{"kept": kept, "text": text}]),
             (kept / total) ** 0.5 > (0.45 if narrow else 0.75 if level else 0.3),
         )
-        height = HEIGHT - 10 - 17 * level
+        height = HEIGHT - 8 - 17 * level
         label = mark.mark_text(align="right" if is_right else "left", dx=-5 if is_right else 5, color=green)
         layers.append(mark.mark_rule(color=green, strokeDash=[4, 3]).encode(x))
         layers.append(label.encode(x, y=alt.YValue(height), text=alt.Text("text:N")))

@@ -123,6 +123,18 @@ class View:
     def carried_by(self, member: Feature) -> list[Feature]:
         return [f for f in self.cases["absorbed"] if self.variables(f.absorbed_by)[:1] == [member.name]]
 
+    def as_declared(self, names: list[str]) -> list[str]:
+        """With each whole declared group under its own name."""
+        whole = [g for g in self.report.groups if g.declared and len(g.members) > 1 and set(g.members) <= set(names)]
+        return [*(g.name for g in whole), *(name for name in names if not any(name in g.members for g in whole))]
+
+    def covering(self, group: Group) -> list[str]:
+        """The declared groups, or else the features, that carry what this one tells."""
+        members = (self.by_name[name] for name in group.members)
+        carriers = (self.by_name[name] for f in members for name in self.variables(f.absorbed_by)[:1])
+        declared = {g.name for g in self.report.groups if g.declared}
+        return list(dict.fromkeys(str(f.group) if f.group in declared else f.name for f in carriers))
+
     def with_action(self, action: str) -> list[Feature]:
         return [feature for feature in self.features if feature.action == action]
 

@@ -119,7 +119,8 @@ class Comparison(Frozen):
             old=_release(old),
             new=_release(new),
             same_model=old.provenance.model_sha256 == new.provenance.model_sha256 is not None,
-            same_data=old.provenance.data_sha256 == new.provenance.data_sha256,
+            same_data=old.provenance.data_sha256 == new.provenance.data_sha256
+            or old.provenance.data_file_sha256 == new.provenance.data_file_sha256 is not None,
             labels=old.labels | new.labels,
             performance=performance(old, new),
             relies_on=_by_parts(old.core, new.core) if new.core else _by_shares(before, after, new.negligible),

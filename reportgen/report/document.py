@@ -22,6 +22,7 @@ class Report(Frozen):
     author: str | None
     logo: str | None = Field(pattern=LOGO_URI)
     labels: dict[str, str]
+    currency: str | None = None  # the sign that the costs were given with
     margin: results.Number
     negligible: results.Number
     study: results.Study
@@ -53,7 +54,7 @@ class Report(Frozen):
         named += [name for member in self.core for name in (member.name, *member.substitutes)]
         named += [name for removal in self.removals for name in removal.without]
         if self.ladder and (
-            set(self.ladder.order) != variables or len(self.core) not in {r.kept for r in self.ladder.rungs}
+            set(self.ladder.order) != variables or self.ladder.core_size not in {r.kept for r in self.ladder.rungs}
         ):
             raise ValueError("the ladder does not fit the features")
         if not variables.issuperset(named) or not all(columns.issuperset(f.absorbed_by) for f in self.features):

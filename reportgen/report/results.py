@@ -31,6 +31,7 @@ LossName = Literal[
 LossSource = Literal["model", "stated", "assumed"]
 ScaleName = Literal["linear", "log", "log1p", "root", "other"]
 ShownBy = Literal["refit", "information"]
+KeptBecause = Literal["on_request", "stands_in", "holds_information"]
 Pattern = Literal["rising", "falling", "valley", "peak", "uneven", "categories", "missing", "joint"]
 
 
@@ -164,6 +165,7 @@ class Rung(Frozen):
 
 class Ladder(Frozen):
     order: list[str]  # the variables, first to go first
+    core_size: int  # of the core's rung, which also holds what is kept only on request
     before: dict[str, Number] | None  # the scores of a copy with every column
     rungs: list[Rung]  # those that were measured, shortest first
 
@@ -204,6 +206,7 @@ class Group(Frozen):
     shap: Number | None
     refits: GroupRefits | None
     price: Price | None = None  # of removing a declared group, and nothing else
+    kept_because: KeptBecause | None = None  # where its price alone would not explain that
 
 
 class Correlation(Frozen):

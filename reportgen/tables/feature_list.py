@@ -35,6 +35,7 @@ class FeatureList:
     source: str
     entries: list[Entry]
     ignored: list[str]  # the headings that mean nothing to us
+    currency: str | None
 
 
 def read_feature_list(given: Any, reading: Reading) -> FeatureList:
@@ -58,7 +59,8 @@ def read_feature_list(given: Any, reading: Reading) -> FeatureList:
     entries = [Entry(table.place(row, name), *values) for row, values in enumerate(columns) if any(values)]
     if nameless := [entry for entry in entries if not entry.name]:
         raise InputError(f"{nameless[0].place}: the name is missing. Name the feature, or remove the row.")
-    return FeatureList(table.source, entries, [one for one in table.frame if name_key(one) not in HEADINGS])
+    ignored = [one for one in table.frame if name_key(one) not in HEADINGS]
+    return FeatureList(table.source, entries, ignored, _currency(table, found["cost"]) if found["cost"] else None)
 
 
 def _table(given: Any, reading: Reading) -> Table:
@@ -101,12 +103,14 @@ def _costs(table: Table, column: str, decimal: str | None) -> list[float | None]
         raise InputError(
             f"{table.place(row, column)}: {text.iloc[row][:60]!r} is no cost. Write 0 or more, or nothing."
         )
-    signs = text.str.extract("([$€£¥])")[0].dropna()
-    if signs.nunique() > 1:
-        raise InputError(
-            f"{table.source} has costs in {listed(signs.unique())}. They are added up, so use one currency."
-        )
     return [None if np.isnan(cost) else float(cost) for cost in costs]
+
+
+def _currency(table: Table, column: str) -> str | None:
+    signs = Cells(table, {}).text(column).fillna("").str.extract("([$€£¥])")[0].dropna().unique()
+    if len(signs) > 1:
+        raise InputError(f"{table.source} has costs in {listed(signs)}. They are added up, so use one currency.")
+    return next(iter(signs), None)
 
 
 def _decimal_mark(costs: pd.Series, delimiter: str | None, stated: str | None) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from reportgen.decisions.actions import needs_investigation
+from reportgen.decisions.removal import keeps_the_information
 from reportgen.decisions.verdicts import open_reason
 from reportgen.evidence import Block, Divergence, Evidence, Preferences, RemovalTrial, VariableEvidence
 
@@ -127,3 +128,10 @@ def model_accepts(trial: RemovalTrial, margin: float) -> bool:
 
 def model_is_unharmed(trial: RemovalTrial, margin: float) -> bool:
     return bool(trial.refit and trial.refit.lost.is_negligible(margin))
+
+
+def seems_safe(trial: RemovalTrial, margin: float) -> bool:
+    """By the best estimates of both the learner and the model, unless the learner's is sure and the model's is not."""
+    if not trial.information or not keeps_the_information(trial.information, margin):
+        return False
+    return model_accepts(trial, margin) and (trial.lost.estimate < margin or trial.information.is_negligible(margin))

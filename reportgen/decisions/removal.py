@@ -72,7 +72,7 @@ def kept_because(trial: RemovalTrial, evidence: Evidence) -> KeptBecause | None:
         return "on_request"
     if trial.lost.low > 0 or not trial.information:
         return None
-    if keeps_the_information(trial.information, evidence.negligible):
+    if shown_safe_by(trial, evidence.negligible):
         return "stands_in" if any(evidence.variables[name].in_core for name in trial.dropped) else None
     return "holds_information" if trial.information.confirmed else None
 

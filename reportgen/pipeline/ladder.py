@@ -1,5 +1,6 @@
 """Finding the order of removal, the core and the safe-to-drop list, and pricing the rungs between them."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import chain, takewhile
 
@@ -11,20 +12,16 @@ from reportgen.evidence import Block, Climb, Evidence, RemovalTrial
 from reportgen.information import Reference
 from reportgen.pipeline.pricing import Pricing
 
+# This only bounds the time.
+MOST_ORDERS = 3
+
 
 def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: Array) -> Climb:
     """The refits' `training` rows choose the order, so that their test rows can price it fairly."""
-    margin, needed = evidence.negligible, ladder.needed(evidence)
+    margin, total, on_request = evidence.negligible, len(evidence.variables), ladder.only_on_request(evidence)
     cancelled, barred = _declared_groups(evidence, pricing)
-    order = reference.removal_order(ladder.preferences(evidence, [*cancelled, *barred]), training)
-    if evidence.brief.has_costs:
-        substitutes = reference.substitutes(order[-reference.shortest_rungs(order, needed)[1] :])
-        order = ladder.with_cheaper_substitutes(order, substitutes, evidence, cancelled)
-    total = len(order)
-    on_request = ladder.only_on_request(evidence)
-    order = [name for name in order if name not in on_request] + on_request
-    limits = len(on_request) + 1, total - len(cancelled)
-    fewest, shortest = (int(np.clip(size, *limits)) for size in reference.shortest_rungs(order, needed))
+    order, bounds = _order(evidence, reference, training, cancelled, barred)
+    fewest, shortest = (int(np.clip(size, len(on_request) + 1, total - len(cancelled))) for size in bounds)
     outside, n_candidates, held_back = ladder.safest_first(order[:-shortest], evidence, cancelled)
     order = outside + order[-shortest:]
 
@@ -75,6 +72,24 @@ def climb(evidence: Evidence, reference: Reference, pricing: Pricing, training: 
     )
 
 
+def _order(
+    evidence: Evidence, reference: Reference, training: Array, cancelled: Block, barred: Block
+) -> tuple[list[str], tuple[int, int]]:
+    """With its shortest rungs. A variable that the training rows underrate must not hold idle ones in the core."""
+    wishes, on_request = ladder.preferences(evidence, cancelled + barred), ladder.only_on_request(evidence)
+    for _ in range(MOST_ORDERS):
+        order = [name for name in reference.removal_order(wishes, training) if name not in on_request] + on_request
+        bounds = reference.shortest_rungs(order, wishes.needed)
+        obstacle = order[-bounds[0]]
+        if bounds[0] < bounds[1] or obstacle in (*wishes.needed, *wishes.barred) or bounds[0] <= len(wishes.needed) + 1:
+            break
+        wishes = replace(wishes, needed=(*wishes.needed, obstacle))
+    if evidence.brief.has_costs:
+        order = ladder.with_cheaper_substitutes(order, reference.substitutes(order[-bounds[1] :]), evidence, cancelled)
+        bounds = reference.shortest_rungs(order, ladder.needed(evidence))
+    return order, bounds
+
+
 def _declared_groups(evidence: Evidence, pricing: Pricing) -> tuple[Block, Block]:
     """The members of the groups that are shown to be safe to lose together, and of those that only seem to be.
 
@@ -85,11 +100,10 @@ def _declared_groups(evidence: Evidence, pricing: Pricing) -> tuple[Block, Block
     margin = evidence.negligible
     for members in ladder.groups_to_cancel(evidence):
         dropped = cancelled + barred + members
-        if len(dropped) == len(evidence.variables) or not removal.keeps_the_information(
-            pricing.information(dropped), margin
-        ):
+        is_all = len(dropped) == len(evidence.variables)
+        if is_all or not removal.keeps_the_information(pricing.information(dropped, quick=True), margin):
             continue
-        if not ladder.model_accepts(pricing.trial(dropped), margin):
+        if not ladder.seems_safe(pricing.trial(dropped, to_be_shown=True), margin):
             continue
         if removal.shown_safe_by(pricing.trial(cancelled + members, to_be_shown=True), margin):
             cancelled += members

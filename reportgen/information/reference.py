@@ -29,6 +29,8 @@ ALONE, LEANING = 0.05, 1.0
 # The R² from which a column is taken to be computed from others.
 DERIVED = 0.99
 SAME_RANKS = 0.9999
+# In margins, so that the information itself is bounded at 1.4 of them. Checked by benchmarks/real_tables.py.
+MOST_CHANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -141,11 +143,21 @@ class FittedReference:
         estimate = max(test.estimate + shortfall + luck, by_trees, 0)
         high = test.high + estimate - test.estimate
         if estimate < learner.margin and not test.statistic.empty:
-            # Only one thing is asked of so small a loss: a test of non-inferiority, one-sided at 5%.
-            gain = estimate * learner.total
-            bound = replace(test.statistic, value=test.statistic.null_mean + gain).bounds(ALONE)[1]
-            high = min(high, estimate + np.hypot(bound - gain, AGREEMENT * test.variance_of_trees**0.5) / learner.total)
+            high = min(high, self._learnable_bound(test, estimate))
         return self.judged(replace(test, estimate=estimate, high=high))
+
+    def _learnable_bound(self, test: ShareTest, estimate: float) -> float:
+        """A test of non-inferiority, one-sided at 5%, on what a model could gain from terms that it has to estimate.
+
+        The best shrinkage realises G² / (G + chance) of a gain G (James and Stein 1961). Chance counts only up to
+        a limit, since a gain that lies in a few of the terms is cheaper to learn.
+        """
+        statistic, total = test.statistic, self.learner.total
+        gain = estimate * total
+        above = replace(statistic, value=statistic.null_mean + gain).bounds(ALONE)[1] - gain
+        bound = gain + float(np.hypot(above, AGREEMENT * test.variance_of_trees**0.5))
+        chance = min(statistic.null_mean, MOST_CHANCE * self.learner.margin * total)
+        return max(bound**2 / (bound + chance), gain) / total
 
     def _uncopied(self, positions: frozenset[int]) -> frozenset[int]:
         """Trees see only ranks. Where a column with the same ranks stays, they can lose only by luck."""

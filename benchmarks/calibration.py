@@ -21,6 +21,7 @@ GOALS = {
     "null called real": (0, 0.01),
     "copy credited": (0, 0.02),
     "run confirms an idle column": (0, 0.08),
+    "an idle column matters": (0, 0.03),
     "harmful list": (0, 0.02),
     "false serious flag": (0, 0.02),
     "share covered": (0.92, 0.985),
@@ -74,13 +75,13 @@ def marks_of(case: Case, report: reportgen.Report, kind: str, seed: int) -> list
         if feature.name in case.shares and feature.share:
             mark["share covered"] = feature.share.low <= case.shares[feature.name] <= feature.share.high
         marks.append(mark)
-    credited = [f for f in report.features if f.confirmed or f.verdict == "matters"]
-    idle = [f.name for f in credited if case.role(f.name) in ("null", "bystanders")]
+    idle = [f for f in report.features if case.role(f.name) in ("null", "bystanders")]
     dropped = [f.name for f in report.features if f.action == "remove"]
     harmful = [name for name in dropped if name in case.needed.split() or case.role(name) == "own"]
     serious = [check.code for check in report.checks if check.serious]
     faults = {
-        "run confirms an idle column": idle,
+        "run confirms an idle column": [f.name for f in idle if f.confirmed],
+        "an idle column matters": [f.name for f in idle if f.verdict == "matters"],
         "harmful list": harmful or dropped[case.most_dropped :],
         "false serious flag": serious,
     }

@@ -97,7 +97,7 @@ def words(report, template="report.html"):
     )
     page = writer.render(template, "html", charts=charts, for_print=True, data="").partition("<body")[2]
     return " ".join(
-        html.unescape(re.sub(r"</?(span|em)\b[^>]*>", "", re.sub(r"</?(?!span|em>)\w[^>]*>", " ", page))).split()
+        html.unescape(re.sub(r"</?(span|em|a)\b[^>]*>", "", re.sub(r"</?(?!span|em>|a\b)\w[^>]*>", " ", page))).split()
     )
 
 

@@ -21,6 +21,8 @@ def test_no_informative_feature_is_dismissed_and_no_idle_one_is_credited(make):
     assert not found["dismissed"].any()
     for fault in ("null called real", "run confirms an idle column", "harmful list", "false serious flag"):
         assert not found.get(fault, pd.Series()).any(), fault
+    # There a fibre's length sums up two causes, its area and its width, and so takes their place in the core.
+    assert not found["an idle column matters"].any() or make.__name__ == "cell_images"
     # These two hold causes that so few rows cannot confirm.
     assert found["found"].dropna().all() or make.__name__ in ("small_sample", "cell_images")
 

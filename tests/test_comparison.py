@@ -163,3 +163,10 @@ def test_a_report_is_read_from_its_pdf(good, archive, tmp_path):
 def test_other_pdfs_get_one_line(archive, tmp_path, caplog, name, cause):
     result = cli("render", archive / f"{name}.pdf", "-o", tmp_path / "r.md")
     assert cause in refusal(result) and not caplog.records
+
+
+def test_a_new_flag_on_copies_that_come_apart_is_told(stored, tmp_path):
+    flag = {"status": "flagged", "features": ["income", "income_copy"]}
+    checks = [one.model_copy(update=flag) if one.code == "segment_divergence" else one for one in stored.checks]
+    reportgen.compare(stored, stored.model_copy(update={"checks": checks})).save(tmp_path / "changes.md")
+    assert "differs in part of the data: income and income" in (tmp_path / "changes.md").read_text()

@@ -74,7 +74,7 @@ def bar_chart(
 ) -> Any:
     """On a narrow screen each label sits above its bar, and there is no room for notes."""
     step = 36 if narrow else 24 if headings.tags and len(lines) <= 10 else 20
-    labels, notes = (WIDER_LABEL, NOTE_WIDTH) if headings.notes and not narrow else (LABEL_WIDTH, 0)
+    labels, notes = (WIDER_LABEL, NOTE_WIDTH * (not narrow)) if headings.notes else (LABEL_WIDTH, 0)
     room = NARROW if narrow else WIDE - labels - notes - TAG_WIDTH
     width = (room - GAP * (len(panels) - 1)) // len(panels)
     y = alt.Y("y:Q", scale=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -123,20 +123,23 @@ class Core:
             return []
         allowed = min((1 - RECOVERED) * worth.gain, max(learner.margin * learner.total, TIE * worth.dispersion))
 
+        def by_trees(gone: Variables) -> Estimate:
+            return learner.lost_by_trees(
+                learner.second_opinion.without(gone), learner.second_opinion.remembered(outside)
+            )
+
+        without_any = cache(lambda: by_trees(outside | {member}))
+
         def can_replace(other: int) -> bool:
             swapped = outside - {other} | {member}
             if worth.gain - model.measure(frozenset([other]), swapped).gain < allowed:
                 return True
-            # The fit holds the member's interactions, and may lack the same ones of a near copy. Trees lack neither.
+            # The fit may suit the member's form, or hold its interactions, and not a near copy's. Trees favour neither.
             is_twin = other in close[:MOST_TRIED_BY_TREES] and self.r2[member, other] > TWIN
-            if not (is_twin and self.shares[member].partners) or self.stands_out(self.shares[member].own):
+            if not is_twin or self.stands_out(self.shares[member].own) or without_any().low <= learner.margin:
                 return False
-            trees = learner.second_opinion
-            lost, whole = (
-                learner.lost_by_trees(trees.without(gone), trees.remembered(outside))
-                for gone in (swapped, outside | {member})
-            )
-            return whole.low > learner.margin > lost.low and lost.value < (1 - RECOVERED) * whole.value
+            lost = by_trees(swapped)
+            return lost.low < learner.margin and lost.value < (1 - RECOVERED) * without_any().value
 
         return list(filter(can_replace, close[:MOST_TRIED]))
 

@@ -71,7 +71,8 @@ def marks_of(case: Case, report: reportgen.Report, kind: str, seed: int) -> list
         elif role != "either":
             mark |= {"dismissed": feature.verdict == "no_effect", "found": has_own or feature.verdict == "absorbed"}
         if role == "copies":
-            mark["copy credited"] = has_own
+            # A product that the outcome is made of may matter in the core, but has no effect beside its factors.
+            mark["copy credited"] = has_own and feature.confirmed
         if feature.name in case.shares and feature.share:
             mark["share covered"] = feature.share.low <= case.shares[feature.name] <= feature.share.high
         marks.append(mark)

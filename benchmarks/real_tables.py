@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss, mean_squared_error
 
 import reportgen
 
-# None of these had a part in choosing the rules. Each has its target, and the columns that would give it away.
+# Each with its target, and then the columns that would give it away.
 TABLES = {
     ("modeldata", "credit_data"): "Status",
     ("modeldata", "mlc_churn"): "churn",

@@ -13,7 +13,9 @@ import pandas as pd
 from reportgen.documents import Report
 from reportgen.errors import InputError, listed
 from reportgen.families import family_named
+from reportgen.fingerprints import Fingerprints, table_hashes
 from reportgen.hashes import model_sha256
+from reportgen.languages import checked_language
 from reportgen.logs import log_failure
 from reportgen.models.bundles import Bundle
 from reportgen.options import MIN_HELD_OUT_ROWS, Score, Settings, acceptances, removals, score_name
@@ -27,7 +29,6 @@ from reportgen.problem.rows import build_rows
 from reportgen.reliance.permutation import SLOW_PATH, draw_donors, permute
 from reportgen.reliance.scorers import check_scoring, prove_replay
 from reportgen.reliance.scoring import as_scored
-from reportgen.tables.content_hash import content_sha256
 from reportgen.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -67,6 +68,9 @@ def diagnose(
     features: str | Path | pd.DataFrame | None = None,
     without: str | Sequence[str | Sequence[str]] | None = None,
     accept: Mapping[str, str] | Sequence[str] | str | None = None,
+    language: str = "en",
+    model_version: str | None = None,
+    purpose: str | None = None,
 ) -> Report:
     """Run every diagnostic on a fitted model and give each feature its verdict.
 
@@ -95,6 +99,9 @@ def diagnose(
         features,
         removals(() if without is None else without),
         acceptances(accept or {}),
+        checked_language(language),
+        None if model_version is None else str(model_version),
+        purpose,
     )
     bundle = usable(model)
     if y is None:
@@ -131,16 +138,7 @@ def prepare(
         matched = match(bundle, tables, _wish(settings.loss), classes)
         problem = build_problem(matched, tables, held_out, settings)
         prove_replay(problem.scorer, problem.model, problem.rows)
-        hashes = [
-            content_sha256([*((given.cells, name) for name in names), given.roles["target"]])
-            for given, names in zip(tables, matched.columns, strict=True)
-        ]
-    return problem, {
-        "data": hashes[-1],
-        "data_file": tables[-1].cells.table.file_sha256,
-        "training": hashes[0] if len(tables) > 1 else None,
-        "columns": [*matched.X.columns, problem.target],
-    }
+        return problem, table_hashes(tables, matched)
 
 
 def _wish(loss: str | None, is_needed: bool = True) -> Wish:
@@ -150,7 +148,6 @@ def _wish(loss: str | None, is_needed: bool = True) -> Wish:
 def run(problem: Problem, data_hashes: dict[str, Any], model_hash: str | None, from_file: bool) -> Report:
     # Imported here so that `permutation_importance` does not wait for the other stages.
     from reportgen.checks.acceptance import UNMATCHED
-    from reportgen.pipeline.provenance import Fingerprints
     from reportgen.pipeline.stages import analyse
 
     # Refits warn about blanked columns and convergence, over which the user has no say. They are recorded as well as

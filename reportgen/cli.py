@@ -1,10 +1,6 @@
 """Options and exit codes: 0 done, 1 a requested gate or verification failed, 2 bad input, 3 a bug of ours."""
 
 import gc
-import io
-import logging
-import sys
-import traceback
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -14,6 +10,7 @@ import click
 from click import option
 
 from reportgen import commands
+from reportgen.cli_errors import OneLineErrors
 from reportgen.cli_options import (
     EXISTING,
     FILE,
@@ -29,41 +26,6 @@ from reportgen.cli_options import (
 from reportgen.errors import InputError
 from reportgen.options import LOSSES, Reading, Settings
 from reportgen.render.outputs import Outputs
-
-OUR_BUG = "This is a fault in reportgen, not in your input. Please report it with the lines above."
-
-log = logging.getLogger("reportgen")
-
-
-class ToStandardError(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        click.echo(f"{record.levelname.capitalize()}: {self.format(record)}", err=True)
-
-
-class OneLineErrors(click.Group):
-    def main(self, *args: Any, **kwargs: Any) -> Any:
-        kwargs["standalone_mode"] = False
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show every name
-        handler, level = ToStandardError(), log.level
-        log.addHandler(handler)
-        try:
-            sys.exit(super().main(*args, **kwargs))
-        except click.exceptions.NoArgsIsHelpError as error:
-            message, code = error.format_message(), 2
-        except (InputError, click.ClickException) as error:
-            log.debug("The input was refused here:", exc_info=True)
-            text = error.format_message() if isinstance(error, click.ClickException) else str(error)
-            message, code = "Error: " + " ".join(text.split()), 2
-        except click.Abort:
-            message, code = "Stopped.", 130
-        except Exception:
-            message, code = traceback.format_exc() + OUR_BUG, 3
-        finally:
-            log.removeHandler(handler)
-            log.setLevel(level)
-        click.echo(message, err=True)
-        sys.exit(code)
 
 
 def _only(shape: type, options: dict[str, Any]) -> dict[str, Any]:
@@ -157,10 +119,12 @@ def render(report: Path, **options: Any) -> int:
 @gate_option(
     "Exit 1 if the model got worse beyond chance (worse), or if NEW flags one of these checks.", also=["worse"]
 )
-def compare(old: Path, new: Path, output: Sequence[Path], templates: Path | None, fail_on: Sequence[str]) -> int:
+def compare(
+    old: Path, new: Path, output: Sequence[Path], templates: Path | None, fail_on: Sequence[str], language: str | None
+) -> int:
     """Write what changed between two saved reports, to comparison.html (or .pdf, .json, .md)."""
     outputs = Outputs.of(output, templates=templates, inputs=[old, new], comparison=True)
-    return 0 if commands.compare(old, new, outputs, fail_on) else 1
+    return 0 if commands.compare(old, new, outputs, fail_on, language) else 1
 
 
 @main.command()
@@ -172,4 +136,6 @@ def compare(old: Path, new: Path, output: Sequence[Path], templates: Path | None
 @debug_option
 def verify(report: Path, model: Path, data: Path, train: Path | None, **options: Any) -> int:
     """Say whether REPORT was made from MODEL and DATA. The model is hashed, not loaded."""
-    return 0 if commands.verify(report, model, data, train, Reading(**options)) else 1
+    from reportgen import verification
+
+    return 0 if verification.verify(report, model, data, train, Reading(**options)) else 1

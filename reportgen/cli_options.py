@@ -11,6 +11,7 @@ import click
 from click import option
 
 from reportgen.errors import InputError, listed
+from reportgen.languages import checked_language
 from reportgen.options import EFFORTS, acceptances, check_codes, removals
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -59,8 +60,16 @@ def _read_config(context: click.Context, _: click.Parameter, path: Path | None) 
         values = list(map(",".join, removals(given)) if key == "without" else map(str, given))
         if isinstance(option.type, click.Path):
             values = [str(path.parent / one) for one in values]
+        elif key == "import":
+            values = [_beside(path.parent, one) for one in values]
         context.default_map[str(option.name)] = values if option.multiple else ",".join(values)
     return path
+
+
+def _beside(folder: Path, module: str) -> str:
+    """A module's file in this folder, if that is what the name means."""
+    file = folder / (module if module.endswith(".py") else f"{module}.py")
+    return str(file) if module.endswith(".py") or file.is_file() else module
 
 
 def split_commas(_: click.Context, __: click.Parameter, value: str | None) -> list[str]:
@@ -94,6 +103,10 @@ def _encoding(_: click.Context, __: click.Parameter, name: str) -> str:
         raise click.BadParameter(f"{name!r} is no encoding. Try cp1252 or utf-16.") from error
 
 
+def _language(_: click.Context, __: click.Parameter, code: str | None) -> str | None:
+    return code and checked_language(code)
+
+
 def _together(*decorators: Decorator) -> Decorator:
     def apply(command: Any) -> Any:
         for decorator in reversed(decorators):
@@ -122,6 +135,7 @@ file_options = _together(
         "-o", "--output", type=PLACE, multiple=True, metavar="FILE", help="Repeatable; the extension picks the format."
     ),
     option("--templates", type=PLACE, metavar="DIR", help="Templates that replace the built-in ones of the same name."),
+    option("--language", callback=_language, metavar="CODE", help="Of the report: en or ru."),
 )
 report_options = _together(
     file_options,
@@ -129,6 +143,8 @@ report_options = _together(
     option("--charts", type=PLACE, metavar="DIR", help="Also write each chart as SVG and PNG."),
     option("--title", help="The report's title."),
     option("--author", help="Shown under the title."),
+    option("--model-version", help="The model's version or release name, shown in every format."),
+    option("--purpose", help="What the model is used for, shown in every format."),
     option("--logo", type=FILE, help="A PNG, JPEG or SVG for the first page."),
     option("--features", type=FILE, help="A table with a row a feature: name, label, description, source, cost, keep."),
     gate_option("Exit 1 if one of these checks is flagged."),

@@ -75,7 +75,8 @@ def restyled(path: Path, settings: Settings, reading: Reading) -> "Report":
     from reportgen.report.logo import logo_uri
 
     report = load(path) if settings.features is None else _described(load(path), settings.features, reading)
-    changes = {"title": settings.title, "author": settings.author, "logo": logo_uri(settings.logo)}
+    changes = {name: getattr(settings, name) for name in ("title", "author", "model_version", "purpose", "language")}
+    changes["logo"] = logo_uri(settings.logo)
     labels = report.labels | dict(settings.labels)
     return report.model_copy(update={name: value for name, value in changes.items() if value} | {"labels": labels})
 
@@ -110,11 +111,11 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     return not failed
 
 
-def compare(old: Path, new: Path, outputs: Outputs, fail_on: Sequence[str]) -> bool:
+def compare(old: Path, new: Path, outputs: Outputs, fail_on: Sequence[str], language: str | None) -> bool:
     from reportgen import documents
     from reportgen.render.templating import Writer
 
-    changes = documents.compare(documents.load(old), documents.load(new))
+    changes = documents.compare(documents.load(old), documents.load(new), language)
     outputs.write(changes)
     click.echo(Writer(changes, outputs.templates).render("comparison.md.j2", "text"), nl=False)
     _say_written(outputs)
@@ -125,37 +126,3 @@ def compare(old: Path, new: Path, outputs: Outputs, fail_on: Sequence[str]) -> b
 
 def _say_written(outputs: Outputs) -> None:
     click.echo("Wrote " + ", ".join(str(path) for path in (*outputs.documents, outputs.charts) if path), err=True)
-
-
-def verify(report_path: Path, model_path: Path, data_path: Path, train_path: Path | None, reading: Reading) -> bool:
-    """The model is only hashed, never loaded."""
-    from reportgen.documents import load
-    from reportgen.hashes import file_sha256
-    from reportgen.render.templating import Writer
-
-    report = load(report_path)
-    recorded = report.provenance
-    same_file = file_sha256(data_path) == recorded.data_file_sha256
-    results = {
-        "model": file_sha256(model_path) == recorded.model_sha256,
-        "data": same_file or _table_hash(data_path, recorded.hashed_columns, reading) == recorded.data_sha256,
-    }
-    if train_path:
-        found = _table_hash(train_path, recorded.hashed_columns, reading)
-        results["training"] = found is not None and found == recorded.training_sha256
-    click.echo(Writer(report).render("verification.j2", "text", results=results), nl=False)
-    return all(results.values())
-
-
-def _table_hash(path: Path, columns: list[str], reading: Reading) -> str | None:
-    from reportgen.tables.cells import Cells
-    from reportgen.tables.content_hash import content_sha256
-    from reportgen.tables.files import read_table
-    from reportgen.tables.text_rows import NoHeader
-
-    try:
-        cells = Cells(read_table(path, columns, reading))
-    except NoHeader:
-        return None
-    found = [name for name in map(cells.table.find, columns) if name is not None]
-    return content_sha256((cells, name) for name in found) if len(found) == len(columns) else None

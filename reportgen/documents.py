@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from reportgen.languages import checked_language
 from reportgen.render.outputs import Outputs
 from reportgen.report import comparison, document, storage
 
@@ -36,6 +37,6 @@ def load(path: str | Path) -> Report:
     return storage.load(Path(path), Report)
 
 
-def compare(old: Report, new: Report) -> Comparison:
+def compare(old: Report, new: Report, language: str | None = None) -> Comparison:
     """Whether the model got better or worse and what it now relies on; then verdicts, shares, features and flags."""
-    return Comparison.between(old, new)
+    return Comparison.between(old, new, checked_language(language or new.language))

@@ -21,6 +21,7 @@ LOSSES = "squared_error, absolute_error, huber:DELTA, quantile:LEVEL, poisson, g
 Score = str | Callable[..., float]
 
 CHECK_CODES = (
+    "input_mismatch",
     "no_skill",
     "target_leak",
     "row_overlap",
@@ -119,6 +120,9 @@ class Settings:
     features: Any = None  # a path or a frame
     without: Sequence[Sequence[str]] = ()  # each text is a name, or names with commas between
     accept: Mapping[tuple[str, str | None], str] = field(default_factory=dict)
+    language: str | None = None
+    model_version: str | None = None
+    purpose: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.margin < 0.5:

@@ -36,6 +36,9 @@ def assemble(
     return Report(
         title=settings.title,
         author=settings.author,
+        model_version=settings.model_version,
+        purpose=settings.purpose,
+        language=settings.language or "en",
         logo=logo,
         labels=dict(evidence.brief.labels),
         currency=evidence.brief.currency,

@@ -2,25 +2,15 @@
 
 import os
 import platform
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib import metadata
 
 from reportgen.errors import InputError
+from reportgen.fingerprints import Fingerprints
 from reportgen.problem.problem import Problem
 from reportgen.report.results import Fact, Provenance
 
 LIBRARIES = ("feature-reportgen", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
-
-
-@dataclass(frozen=True)
-class Fingerprints:
-    model: str | None
-    model_from_file: bool
-    data: str
-    data_file: str | None
-    training: str | None
-    columns: list[str]
 
 
 def provenance(problem: Problem, fingerprints: Fingerprints) -> Provenance:

@@ -11,6 +11,7 @@ from reportgen.cluster import connect
 from reportgen.decisions.ladder import unproven
 from reportgen.decisions.verdicts import decide
 from reportgen.documents import Report
+from reportgen.fingerprints import Fingerprints
 from reportgen.information import study
 from reportgen.parallel import Workers, single_threaded
 from reportgen.pipeline.assembly import assemble
@@ -18,7 +19,7 @@ from reportgen.pipeline.follow_up import follow_up
 from reportgen.pipeline.joining import Measurements, join, with_core, with_groups
 from reportgen.pipeline.ladder import climb
 from reportgen.pipeline.pricing import Pricing
-from reportgen.pipeline.provenance import Fingerprints, provenance
+from reportgen.pipeline.provenance import provenance
 from reportgen.problem.problem import Problem
 from reportgen.reliance.diagnostics import diagnose_model
 from reportgen.reliance.held_out import measure_reliance, shuffled_together, subjects

@@ -61,7 +61,10 @@ def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | No
         line_statement_prefix="%%",
         keep_trailing_newline=True,
         bytecode_cache=COMPILED[medium],
+        extensions=["jinja2.ext.i18n"],
     )
+    environment.policies["ext.i18n.trimmed"] = True
+    environment.install_null_translations(newstyle=True)  # type: ignore[attr-defined]
     # Users' text reaches a template only through `text`, `label` or `name`.
     text = formats.markdown_text if medium == "markdown" else formats.printable
 

@@ -65,6 +65,7 @@ class Comparison(Frozen):
     same_model: bool
     same_data: bool
     labels: dict[str, str]
+    language: str = "en"
     performance: Performance
     relies_on: list[Reliance]  # largest first
     measured_by: Literal["parts", "new_parts", "shares"]  # the second where only the new report has a core
@@ -108,7 +109,7 @@ class Comparison(Frozen):
         return self.model_dump(mode="json")
 
     @classmethod
-    def between(cls, old: Report, new: Report) -> Self:
+    def between(cls, old: Report, new: Report, language: str) -> Self:
         before, after = ({feature.variable: _state(feature) for feature in r.features} for r in (old, new))
         both = [
             Change(name=name, old=before[name], new=now, moved=_moved(before[name], now))
@@ -122,6 +123,7 @@ class Comparison(Frozen):
             same_data=old.provenance.data_sha256 == new.provenance.data_sha256
             or old.provenance.data_file_sha256 == new.provenance.data_file_sha256 is not None,
             labels=old.labels | new.labels,
+            language=language,
             performance=performance(old, new),
             relies_on=_by_parts(old.core, new.core) if new.core else _by_shares(before, after, new.negligible),
             measured_by="shares" if not new.core else "parts" if old.core else "new_parts",

@@ -20,6 +20,9 @@ class Report(Frozen):
     format: Literal[2] = 2
     title: str | None
     author: str | None
+    model_version: str | None = None
+    purpose: str | None = None
+    language: str = "en"
     logo: str | None = Field(pattern=LOGO_URI)
     labels: dict[str, str]
     currency: str | None = None  # the sign that the costs were given with

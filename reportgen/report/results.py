@@ -20,10 +20,11 @@ OpenReason = Literal[
     "behind_leak",
     "may_be_misfit",
     "trees_disagree",
+    "input_mismatch",
 ]
 Direction = Literal["rising", "falling"]
 Action = Literal["keep", "remove", "optional", "investigate"]
-Advice = Literal["no_evidence", "settle_leak", "remove", "retest", "keep_all"]
+Advice = Literal["fix_input", "no_evidence", "settle_leak", "remove", "retest", "keep_all"]
 Trust = Literal["sound", "with_cautions", "not_as_it_stands"]
 LossName = Literal[
     "squared_error", "log_loss", "poisson", "gamma", "tweedie", "quantile", "absolute_error", "huber", "cross_entropy"

@@ -28,7 +28,6 @@ from reportgen.problem.problem import Problem
 from reportgen.problem.rows import build_rows
 from reportgen.reliance.permutation import SLOW_PATH, draw_donors, permute
 from reportgen.reliance.scorers import check_scoring, prove_replay
-from reportgen.reliance.scoring import as_scored
 from reportgen.tables.table import Table
 
 log = logging.getLogger(__name__)
@@ -197,11 +196,10 @@ def permutation_importance(
             raise InputError(f"X has {len(rows)} rows with a target; at least {MIN_HELD_OUT_ROWS} are needed.")
         blocks = _blocks(matched, groups)
         score = scoring or built.model.family.name
-        subject = as_scored(built.model, score)
-        prove_replay(score, subject, rows)
+        prove_replay(score, built.model, rows)
         donors = draw_donors(rows.weight, n_repeats, seed)
         try:
-            found = permute(subject, rows, list(blocks.values()), [score], donors, Workers(settings.n_jobs))
+            found = permute(built.model, rows, list(blocks.values()), [score], donors, Workers(settings.n_jobs))
         except Exception:
             match(bundle, tables, wish)  # names the cause, if it lies in the input
             raise

@@ -23,7 +23,7 @@ class Brief:
     def has_costs(self) -> bool:
         return bool(self.costs or self.other_costs)
 
-    def accepts(self, code: str, variable: str) -> bool:
+    def accepts(self, code: str, variable: str | None) -> bool:
         return any(one.code == code and one.feature in (None, variable) for one in self.accepted)
 
     def saving(self, gone: Collection[str]) -> float:

@@ -14,6 +14,7 @@ SHUFFLE_MULTIPLE = 2
 IdentifierKind = Literal["row_number", "id", "hash", "timestamp", "postcode"]
 # The learners disagree: the additive model alone finds an effect, or the trees alone lean on the variable.
 Doubt = Literal["may_be_misfit", "trees_disagree"]
+Sign = Literal["blank", "constant", "unknown_levels", "out_of_range", "no_response", "unlike_copy"]
 Where = Literal["missing", "level", "low", "middle", "high"]
 
 
@@ -55,6 +56,14 @@ class Divergence:
     level: str | None
     where: Where
     rows: int
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A sign that the table is not as the model met it in training."""
+
+    feature: str | None  # None if no one variable is to blame
+    sign: Sign
 
 
 @dataclass(frozen=True)
@@ -197,6 +206,8 @@ class Evidence:
     learner_has_skill: bool = True  # whether the reference learner finds any signal
     noise_floor: float = 0.0  # the reliance that a column of random numbers reached, as a share
     divergences: tuple[Divergence, ...] = ()
+    mismatches: tuple[Mismatch, ...] = ()
+    columns_by_position: bool = False
     brief: Brief = field(default_factory=Brief)
 
     @property
@@ -207,6 +218,16 @@ class Evidence:
     def leaks(self) -> list[str]:
         """Those that nobody has reviewed."""
         return [n for n, one in self.variables.items() if one.leak and not self.brief.accepts("target_leak", n)]
+
+    @property
+    def misread(self) -> list[str | None]:
+        """The variables of the mismatches that nobody has reviewed."""
+        return [one.feature for one in self.mismatches if not self.brief.accepts("input_mismatch", one.feature)]
+
+    @property
+    def withholds_removal(self) -> bool:
+        """Every judgement has to be made again once the leak is gone or the table is mended."""
+        return bool(self.leaks or self.misread)
 
     def columns(self, names: Iterable[str]) -> list[str]:
         return [column for name in dict.fromkeys(names) for column in self.variables[name].columns]

@@ -8,7 +8,9 @@ from reportgen.report.results import Action, Advice, Check, Trust
 
 
 def needs_investigation(variable: VariableEvidence, evidence: Evidence) -> bool:
-    if variable.leak and not evidence.brief.accepts("target_leak", variable.name):
+    if variable.name in evidence.misread or (
+        variable.leak and not evidence.brief.accepts("target_leak", variable.name)
+    ):
         return True
     is_leaned_on = variable.identifier and variable.reliance.held_out.low > evidence.margin
     return bool(is_leaned_on and not evidence.brief.accepts("identifier", variable.name))
@@ -22,7 +24,7 @@ def action(variable: VariableEvidence, ruling: Ruling, dropped: Collection[str],
         return "investigate"
     is_hidden = variable.behind_leak and ruling.verdict != "no_effect"
     stays = variable.in_core or variable.name in evidence.brief.kept or is_hidden or not evidence.has_shares
-    return "keep" if stays else "optional"
+    return "keep" if stays or evidence.misread else "optional"
 
 
 def group_action(members: Iterable[Action]) -> Action:
@@ -32,6 +34,8 @@ def group_action(members: Iterable[Action]) -> Action:
 
 
 def advice(evidence: Evidence, actions: Collection[Action]) -> Advice:
+    if evidence.misread:
+        return "fix_input"
     if not evidence.has_shares:
         return "no_evidence"
     if evidence.leaks:

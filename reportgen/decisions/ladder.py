@@ -33,8 +33,8 @@ def unproven(evidence: Evidence) -> list[str]:
 
 def spare(evidence: Evidence) -> list[str]:
     """Those that could each go while all others stay."""
-    if evidence.leaks:
-        return []  # every judgement has to be made again once the leak is gone
+    if evidence.withholds_removal:
+        return []
     return [
         name
         for name, one in evidence.variables.items()
@@ -76,7 +76,7 @@ def groups_to_cancel(evidence: Evidence) -> list[Block]:
     def rank(members: Block) -> tuple[float, float]:
         return -evidence.brief.saving(members), max(evidence.variables[name].stand_in.estimate for name in members)
 
-    return [] if evidence.leaks else sorted(free, key=rank)
+    return [] if evidence.withholds_removal else sorted(free, key=rank)
 
 
 def with_cheaper_substitutes(

@@ -58,6 +58,8 @@ def what_it_tells(variable: VariableEvidence, margin: float) -> float:
 def open_reason(variable: VariableEvidence, evidence: Evidence) -> OpenReason | None:
     """Why finding no effect does not show that there is none."""
     margin, reliance = evidence.negligible, variable.reliance.held_out
+    if variable.name in evidence.misread:
+        return "input_mismatch"
     if variable.is_text and not variable.reliance.is_used:
         return "unreadable"  # a model that ignores the text has not looked for an effect in it
     if not variable.is_text and not evidence.learner_has_skill:

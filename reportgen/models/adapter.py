@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
 
 from reportgen.arrays import Array, dense
 from reportgen.errors import Unavailable
 from reportgen.families import Family
 from reportgen.families.links import InverseLink
+from reportgen.models.settings import refers_to_columns, unfitted
 
 KNOWN_LIBRARIES = ("sklearn", "imblearn", "lightgbm", "xgboost", "catboost")
 SURVIVAL_ATTRIBUTES = ("predict_survival_function", "predict_cumulative_hazard_function", "unique_times_")
+MOST_TREES_READ = 100
 OtherTask = Literal["ranking", "survival", "outliers", "clustering", "several_targets"]
 
 
@@ -28,6 +30,10 @@ class Expected:
     categorical_dtype: bool = False
     # The levels of all the categorical columns, where the model has not stored which column has which.
     unplaced_levels: tuple[tuple[Any, ...], ...] = ()
+    # Where the levels may have been stored cut short: the start of each, and its length.
+    stubs: tuple[tuple[str, int], ...] = ()
+    span: tuple[float, float] | None = None  # of most training values, by a scaler's statistics or the split points
+    n_splits: int = 0  # the distinct points behind the span; none for a scaler
 
 
 NUMBER = Expected("number")
@@ -83,9 +89,8 @@ class Linear:
 
 class Adapter:
     library: str | None = None
-    # False where a saved model may have lost a setting, so that a refit has to be checked against it.
-    remembers_settings = True
     offset_argument: str | None = None  # of `fit`
+    absent_is_missing = False  # whether a zero that a sparse matrix leaves out is another value than a stored one
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -105,9 +110,17 @@ class Adapter:
     def labels_follow_outputs(self) -> bool:
         return self.library is not None and not predicts_its_own_way(self.estimator)
 
+    def remembers_settings(self) -> bool:
+        """Whether its settings are known to say all about how it was trained."""
+        return type(self.estimator).__module__.partition(".")[0] in KNOWN_LIBRARIES and hasattr(self.estimator, "fit")
+
     def forest_size(self) -> int:
         """The number of trees, if refits may use fewer."""
         return 0
+
+    def training_rows(self) -> int | None:
+        """At least how many rows it was trained on."""
+        return None
 
     def names(self) -> list[Any] | None:
         names = getattr(self.estimator, "feature_names_in_", None)
@@ -171,6 +184,18 @@ class Adapter:
     def ensemble(self) -> Ensemble | None:
         return None
 
+    def split_points(self) -> dict[int, Array]:
+        """The distinct thresholds that each column is compared with, in order."""
+        trees = ensemble.trees[:MOST_TREES_READ] if (ensemble := self.ensemble()) else []
+        if not trees:
+            return {}
+        numeric = [np.setdiff1d(np.flatnonzero(tree.feature >= 0), list(tree.categories)) for tree in trees]
+        feature = np.concatenate([tree.feature[nodes] for tree, nodes in zip(trees, numeric, strict=True)])
+        threshold = np.concatenate([tree.threshold[nodes] for tree, nodes in zip(trees, numeric, strict=True)])
+        # A split that only sets missing values apart has a huge threshold.
+        real = np.abs(threshold) < 1e30
+        return {int(at): np.unique(found) for at, found in pd.Series(threshold[real]).groupby(feature[real])}
+
     def tree_matrix(self, X: Any) -> Array:
         """The numbers that the trees compare with their thresholds."""
         return dense(X).astype(float)
@@ -210,7 +235,7 @@ class Adapter:
         """An unfitted estimator with the same settings, which trains on one thread."""
         if not hasattr(self.estimator, "get_params") or not hasattr(self.estimator, "fit"):
             raise Unavailable("cannot_refit")
-        return reseeded(clone(self.estimator), seed)
+        return unfitted(self.estimator, seed)
 
     def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None, **extras: Any) -> Any:
         parameters = inspect.signature(fresh.fit).parameters.values()
@@ -223,7 +248,10 @@ class Adapter:
 
     def binds_columns(self) -> bool:
         """Whether a setting refers to columns by position, so that a refit must keep them all in place."""
-        return False
+        return refers_to_columns(self.settings())
+
+    def settings(self) -> dict[str, Any]:
+        return dict(self.estimator.get_params()) if hasattr(self.estimator, "get_params") else {}
 
     def leaf_setting(self) -> tuple[str, float] | None:
         """The parameter that sets the least size of a leaf, and its value."""
@@ -234,21 +262,6 @@ def predicts_its_own_way(estimator: Any) -> bool:
     """Whether a class from outside the libraries has a say in prediction, so that nothing may go around it."""
     own = [cls for cls in type(estimator).__mro__ if cls.__module__.partition(".")[0] not in KNOWN_LIBRARIES]
     return any(method in vars(cls) for cls in own for method in ("predict", "predict_proba", "decision_function"))
-
-
-def reseeded(estimator: Any, seed: int) -> Any:
-    changes: dict[str, Any] = {}
-    for name, value in estimator.get_params().items():
-        setting = name.rpartition("__")[2]
-        if setting == "random_state":
-            changes[name] = seed
-        elif setting == "n_jobs" and value is not None:
-            changes[name] = 1
-        elif setting == "verbose" and isinstance(value, int) and value > 0:
-            changes[name] = 0
-        elif setting == "memory":
-            changes[name] = None
-    return estimator.set_params(**changes)
 
 
 def as_columns(values: Any) -> Array:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,14 +43,8 @@ REPLACED = {
     *("iterations", "n_estimators", "num_boost_round", "num_trees", "early_stopping_rounds", "use_best_model"),
     *("od_type", "od_wait", "od_pval", "random_seed", "random_state", "verbose", "silent", "logging_level"),
     *("thread_count", "allow_writing_files", "train_dir", "cat_features", "text_features", "learning_rate", "eta"),
-    *("class_names", "classes_count", "save_snapshot", "snapshot_file"),
+    *("classes_count", "save_snapshot", "snapshot_file"),
 }
-
-
-def load(path: Path) -> Any:
-    import catboost
-
-    return catboost.CatBoost().load_model(str(path), format="json" if path.suffix == ".json" else "cbm")
 
 
 class CatBoost(Adapter):
@@ -81,6 +74,9 @@ class CatBoost(Adapter):
     def names(self) -> list[Any] | None:
         names = list(self.estimator.feature_names_)
         return None if names == [str(i) for i in range(len(names))] else names
+
+    def training_rows(self) -> int | None:
+        return int(self.estimator.get_leaf_weights()[: self.estimator.get_tree_leaf_counts()[0]].sum())
 
     def width(self) -> int:
         return len(self.estimator.feature_names_)
@@ -117,9 +113,12 @@ class CatBoost(Adapter):
 
     def _special_columns(self) -> dict[str, Any]:
         return {
-            "cat_features": self.estimator.get_cat_feature_indices() or None,
-            "text_features": self.estimator.get_text_feature_indices() or None,
+            "cat_features": tuple(self.estimator.get_cat_feature_indices()) or None,
+            "text_features": tuple(self.estimator.get_text_feature_indices()) or None,
         }
+
+    def split_points(self) -> dict[int, Array]:
+        return {position: np.array(borders) for position, borders in self.estimator.get_borders().items() if borders}
 
     def built_in(self, X: Any) -> dict[str, Array]:
         change = self.estimator.get_feature_importance(type="PredictionValuesChange", thread_count=1)
@@ -135,11 +134,16 @@ class CatBoost(Adapter):
     def fresh(self, seed: int, most_trees: int | None) -> Any:
         import catboost
 
-        settings = {name: value for name, value in self.estimator.get_params().items() if name not in REPLACED}
+        settings = {name: value for name, value in self.settings().items() if name not in REPLACED}
+        if isinstance(weights := settings.get("class_weights"), dict):
+            settings |= {"class_names": weights.keys(), "class_weights": weights.values()}
+        # As tuples: CatBoost copies lists and dicts, which `clone` then takes for a changed setting.
+        settings |= {name: tuple(settings[name]) for name in ("class_names", "class_weights") if settings.get(name)}
         wrapper = catboost.CatBoostRegressor if self.classes() is None else catboost.CatBoostClassifier
         wrapper = type(self.estimator) if predicts_its_own_way(self.estimator) else wrapper
         return wrapper(
             **settings,
+            **self._special_columns(),
             iterations=self.estimator.tree_count_,
             learning_rate=self.estimator.learning_rate_,
             random_seed=seed,
@@ -148,9 +152,12 @@ class CatBoost(Adapter):
             allow_writing_files=False,
         )
 
-    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None, **extras: Any) -> Any:
-        return fresh.fit(X, y, sample_weight=weight, **self._special_columns(), **extras)
-
     def binds_columns(self) -> bool:
-        positional = {"monotone_constraints", "ignored_features", "feature_weights"} & set(self.estimator.get_params())
+        positional = {"monotone_constraints", "ignored_features", "feature_weights"} & set(self.settings())
         return bool(positional) or any(self._special_columns().values())
+
+
+def load(path: Any) -> Any:
+    import catboost
+
+    return catboost.CatBoost().load_model(str(path), format="json" if path.suffix == ".json" else "cbm")

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,13 +45,6 @@ REPLACED = re.compile(
     r"early_stop|n_iter|num_(iter|tree|round|boost|thread)|n_estimators|max_iter|nrounds|n_jobs|nthread|seed"
     r"|random_state|verbos|^cat(egorical)?_(feature|column)|force_(col|row)_wise|deterministic"
 )
-POSITIONAL = ("monotone_constraints", "interaction_constraints", "feature_contri", "max_bin_by_feature")
-
-
-def load(path: Path) -> Any:
-    import lightgbm
-
-    return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))
 
 
 class LightGBM(Adapter):
@@ -62,7 +54,6 @@ class LightGBM(Adapter):
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
         self.native = not hasattr(estimator, "fit")
-        self.remembers_settings = not self.native
         self.booster = estimator if self.native else estimator.booster_
 
     @property
@@ -106,6 +97,10 @@ class LightGBM(Adapter):
     def names(self) -> list[Any] | None:
         names = self.booster.feature_name()
         return None if names == [f"Column_{i}" for i in range(len(names))] else list(names)
+
+    def training_rows(self) -> int | None:
+        found = re.search(r"^internal_count=(\d+)", self._description, re.MULTILINE)
+        return int(found[1]) if found else None
 
     def width(self) -> int:
         return int(self.booster.num_feature())
@@ -204,13 +199,16 @@ class LightGBM(Adapter):
             values = np.hstack([part.toarray() for part in values])
         return from_contributions(values, self.raw(X))
 
-    def _settings(self) -> dict[str, Any]:
-        return dict(self.booster.params) if self.native else self.estimator.get_params()
+    def settings(self) -> dict[str, Any]:
+        import lightgbm
+
+        # Read back from the model's text, each has its main name. A wrapper's own defaults would win over an alias.
+        return dict(lightgbm.Booster(model_str=self._description).params) if self.native else super().settings()
 
     def fresh(self, seed: int, most_trees: int | None) -> Any:
         import lightgbm
 
-        settings = {name: value for name, value in self._settings().items() if not REPLACED.search(name)}
+        settings = {name: value for name, value in self.settings().items() if not REPLACED.search(name)}
         if self.native and (not settings or self._objective == "custom"):
             raise Unavailable("settings_not_saved")
         rounds = (len(self._sections) - 1) // self.booster.num_model_per_iteration()
@@ -231,12 +229,10 @@ class LightGBM(Adapter):
         return len(self._categorical) > len(self.booster.pandas_categorical or [])
 
     def binds_columns(self) -> bool:
-        return self._coded_categories() or any(np.size(self._settings().get(name) or []) for name in POSITIONAL)
+        return self._coded_categories() or super().binds_columns()
 
     def leaf_setting(self) -> tuple[str, float]:
-        settings = self._settings()
-        name = "min_data_in_leaf" if "min_data_in_leaf" in settings else "min_child_samples"
-        return name, settings.get(name, 20)
+        return "min_data_in_leaf", int(self._setting("min_data_in_leaf") or 20)
 
 
 def _tree(fields: dict[str, str], output: int) -> Tree:
@@ -265,3 +261,9 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
     feature, threshold, left, right, missing_left = (np.concatenate([column, at_leaves]) for column in columns)
     value = np.concatenate([np.zeros(splits), leaves])[:, None]
     return Tree(feature, threshold, left, right, missing_left, value, output, categories)
+
+
+def load(path: Any) -> Any:
+    import lightgbm
+
+    return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))

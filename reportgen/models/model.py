@@ -59,16 +59,12 @@ class Model:
         return self.family.familiar_scores(has_ranks=self.response != "label")
 
     @property
-    def cutoff(self) -> float:
-        """Above this, the single output of a two-class model means its second class."""
-        chosen = getattr(self.final.estimator, "best_threshold_", getattr(self.final.estimator, "threshold", None))
-        if isinstance(chosen, float) and self.response == "probability":
-            return chosen
-        return 0.5 if self.gives_probabilities else 0.0
-
-    @property
     def gives_probabilities(self) -> bool:
         return self.response in ("probability", "score")
+
+    @property
+    def needs_calibration(self) -> bool:
+        return self.classes is not None and not self.gives_probabilities
 
     def presented(self, X: pd.DataFrame) -> Any:
         """The table as the model met it in training."""
@@ -119,12 +115,12 @@ class Model:
         return partial(link.shifted, offset[:, None]) if offset.any() else identity
 
     def _over_all_classes(self, output: Array) -> Array:
-        """A refit may never have met a rare class."""
+        """A model may have its classes in an order of its own, and a refit may never have met a rare one."""
         own = self.final.classes()
-        if own is None or self.classes is None or len(own) == len(self.classes):
+        if own is None or self.classes is None or np.array_equal(own, self.classes):
             return output
         if output.shape[1] < len(own):
-            output = np.hstack([-output, output])
+            output = np.hstack([1 - output if self.gives_probabilities else -output, output])
         full = np.full((len(output), len(self.classes)), 0.0 if self.gives_probabilities else output.min())
         full[:, pd.Index(self.classes).get_indexer(own)] = output
         return full

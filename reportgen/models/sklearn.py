@@ -67,6 +67,16 @@ class ScikitLearn(Adapter):
     def forest_size(self) -> int:
         return len(self.estimator.estimators_) if isinstance(self.estimator, FORESTS) else 0
 
+    def training_rows(self) -> int | None:
+        model = self.estimator
+        if isinstance(model, HISTOGRAM):
+            return int(model._predictors[0][0].nodes["count"][0])
+        if isinstance(model, (*FORESTS, *BOOSTING, BaseDecisionTree)):
+            tree = model if isinstance(model, BaseDecisionTree) else np.ravel(model.estimators_)[0]
+            return int(tree.tree_.n_node_samples[0])
+        stated = (getattr(model, name, None) for name in ("n_samples_seen_", "n_samples_fit_", "shape_fit_"))
+        return next((int(np.ravel(count)[0]) for count in stated if count is not None), None)
+
     def is_regressor(self) -> bool:
         return bool(is_regressor(self.estimator))
 
@@ -189,13 +199,11 @@ class ScikitLearn(Adapter):
         return fresh
 
     def binds_columns(self) -> bool:
-        positional = ("monotonic_cst", "interaction_cst", "categorical_features")
-        settings = self.estimator.get_params() if hasattr(self.estimator, "get_params") else {}
-        return any(
-            (name.endswith(positional) and not isinstance(value, str | None))
-            or (name.endswith("max_features") and isinstance(value, int))
+        return super().binds_columns() or any(
+            (name.endswith("max_features") and isinstance(value, int))
             or name.endswith(("transformers", "steps"))
-            for name, value in settings.items()
+            or (name.endswith(("cat_features", "text_features")) and value is not None)
+            for name, value in self.settings().items()
         )
 
     def leaf_setting(self) -> tuple[str, float] | None:

@@ -1,22 +1,20 @@
-"""Looking inside a composed model: its preparation steps, its final estimator, and what it expects of each column."""
+"""Looking inside a composed model: its preparation steps, its final estimator and its members."""
 
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-import numpy as np
-from sklearn import preprocessing
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.feature_extraction import text
-from sklearn.impute import SimpleImputer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from reportgen.families.scale import Scale
-from reportgen.models.adapter import NUMBER, Expected, predicts_its_own_way
+from reportgen.models.adapter import predicts_its_own_way
 from reportgen.models.libraries import adapt
 
-UNKNOWN = Expected()
-ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
+# By name, because scikit-learn 1.4 lacks them.
+THRESHOLD_WRAPPERS = ("TunedThresholdClassifierCV", "FixedThresholdClassifier")
 
 
 def unwrapped(estimator: Any) -> Any:
@@ -78,66 +76,16 @@ def members(estimator: Any) -> list[Any]:
         return [estimator.calibrated_classifiers_[0].estimator]
     if hasattr(estimator, "named_estimators_"):
         return [member for member in estimator.estimators_ if member != "drop"]
-    if type(estimator).__name__ in {"TunedThresholdClassifierCV", "FixedThresholdClassifier"}:
+    if type(estimator).__name__ in THRESHOLD_WRAPPERS:
         return [getattr(estimator, "estimator_", estimator.estimator)]
     if type(estimator).__name__ in {"OneVsRestClassifier", "OneVsOneClassifier"}:
         return [estimator.estimators_[0]]
     return []
 
 
-def expectations(estimator: Any, width: int) -> list[Expected]:
-    steps, final = peel(estimator)
-    return _before(steps, final, width)
-
-
-def _before(steps: list[Any], final: Any, width: int) -> list[Expected]:
-    """What the first of `steps` needs of its columns. A step that only passes them on defers to the next."""
-    if not steps:
-        if final is None:
-            return [UNKNOWN] * width
-        if inner := members(final):
-            return _merged([expectations(member, width) for member in inner])
-        expected = adapt(final).expects()
-        return expected if expected is not None and len(expected) == width else [UNKNOWN] * width
-    step, *rest = steps
-    if isinstance(step, Pipeline):
-        return _before([inner for _, inner in step.steps] + rest, final, width)
-    if isinstance(step, FeatureUnion):
-        return _merged([_before([inner], None, width) for _, inner in step.transformer_list])
-    if isinstance(step, ColumnTransformer):
-        return _routed(step, rest, final)
-    if isinstance(step, ENCODERS):
-        return [Expected("category", tuple(levels)) for levels in step.categories_]
-    if isinstance(step, SimpleImputer) and step.statistics_.dtype.kind == "O":
-        return _before(rest, final, width)
-    if isinstance(step, SimpleImputer):
-        return [found if found.levels else NUMBER for found in _before(rest, final, width)]
-    if _passes(step):
-        return _before(rest, final, width)
-    home = type(step).__module__
-    if home.startswith("sklearn.feature_extraction.text"):
-        return [Expected("text")] * width
-    numeric = home.startswith("sklearn.") and not isinstance(step, preprocessing.FunctionTransformer)
-    return [NUMBER if numeric else UNKNOWN] * width
-
-
-def _passes(step: Any) -> bool:
-    return step in (None, "passthrough") or (isinstance(step, preprocessing.FunctionTransformer) and step.func is None)
-
-
-def _routed(router: Any, rest: list[Any], final: Any) -> list[Expected]:
-    outputs = max(block.stop for block in router.output_indices_.values())
-    downstream = _before(rest, final, outputs)
-    opinions = [[UNKNOWN] * router.n_features_in_]
-    for name, step, _ in router.transformers_:
-        positions = router._transformer_to_input_indices[name]
-        if step == "drop" or not len(positions):
-            continue
-        found = downstream[router.output_indices_[name]] if _passes(step) else _before([step], None, len(positions))
-        by_position = dict(zip(np.asarray(positions).tolist(), found, strict=False))
-        opinions.append([by_position.get(position, UNKNOWN) for position in range(router.n_features_in_)])
-    return _merged(opinions)
-
-
-def _merged(opinions: list[list[Expected]]) -> list[Expected]:
-    return [max(column, key=lambda one: (bool(one.levels), one != UNKNOWN)) for column in zip(*opinions, strict=False)]
+def training_rows(estimator: Any) -> int | None:
+    """At least how many rows it was trained on, if any part of it says."""
+    parts = peel_target(estimator)
+    inner = (training_rows(member) for member in members(parts.final))
+    counts = (adapt(part).training_rows() for part in (parts.final, *parts.steps))
+    return next(filter(None, chain(counts, inner)), None)

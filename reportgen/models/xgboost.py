@@ -3,10 +3,11 @@
 import json
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from reportgen.arrays import Array
@@ -42,15 +43,10 @@ FAMILIES: dict[str, tuple[Callable[[float], Family | str], str, str]] = {
 }
 
 
-def load(path: Path) -> Any:
-    import xgboost
-
-    return xgboost.Booster(model_file=bytearray(path.read_bytes()))
-
-
 class XGBoost(Adapter):
     library = "xgboost"
     offset_argument = "base_margin"
+    absent_is_missing = True
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
@@ -84,15 +80,22 @@ class XGBoost(Adapter):
         return str(self._config["objective"]["name"])
 
     @cached_property
-    def _levels(self) -> dict[int, list[Any]]:
+    def _stored_levels(self) -> dict[int, Any]:
         if "c" not in (self._whole.feature_types or []) or not hasattr(self._whole, "get_categories"):
             return {}
         stored = self._whole.get_categories(export_to_arrow=True)
         columns = [] if stored.empty() else stored.to_arrow()
-        return {position: levels.to_pylist() for position, (_, levels) in enumerate(columns) if levels is not None}
+        return {position: levels for position, (_, levels) in enumerate(columns) if levels is not None}
 
     def names(self) -> list[Any] | None:
         return list(self._whole.feature_names) if self._whole.feature_names else None
+
+    def training_rows(self) -> int | None:
+        """From the first root's Hessian, to which a row adds 1 under squared error and at most ½ under log loss."""
+        if self._is_linear or not (self._objective == "reg:squarederror" or self.classes() is not None):
+            return None
+        cover = json.loads(self._whole[:1].get_dump(with_stats=True, dump_format="json")[0])["cover"]
+        return int(cover * {"reg": 1, "binary": 4, "multi": 2}[self._objective.partition(":")[0]])
 
     def width(self) -> int:
         return int(self._whole.num_features())
@@ -100,9 +103,7 @@ class XGBoost(Adapter):
     def expects(self) -> list[Expected]:
         types = self._whole.feature_types or ["q"] * self.width()
         return [
-            Expected("category", tuple(self._levels.get(position, ())), categorical_dtype=True)
-            if kind == "c" and self.names()
-            else NUMBER
+            _category(self._stored_levels.get(position)) if kind == "c" and self.names() else NUMBER
             for position, kind in enumerate(types)
         ]
 
@@ -155,12 +156,13 @@ class XGBoost(Adapter):
     def _table(self, X: Any) -> Any:
         import xgboost
 
-        return xgboost.DMatrix(X, missing=self._missing, enable_categorical=True, nthread=1)
+        X, types = self.tree_matrix(X) if hasattr(X, "iloc") else X, self._whole.feature_types
+        return xgboost.DMatrix(X, missing=self._missing, feature_types=types, enable_categorical=True, nthread=1)
 
     def _predict(self, X: Any, kind: str) -> Array:
         if self._is_linear:
             return as_columns(self.booster.predict(self._table(X), kind == "margin", validate_features=False))
-        if hasattr(X, "iloc") and not self._levels and all(dtype.kind in "fiub" for dtype in X.dtypes):
+        if hasattr(X, "iloc") and all(dtype.kind in "fiub" or dtype.name == "category" for dtype in X.dtypes):
             X = self.tree_matrix(X)  # much quicker than XGBoost's own reading of a frame
         return as_columns(
             self.booster.inplace_predict(X, predict_type=kind, missing=self._missing, validate_features=False)
@@ -195,8 +197,14 @@ class XGBoost(Adapter):
         # A missing value adds nothing.
         return super().linear_matrix(X) if sparse.issparse(X) else np.nan_to_num(self.tree_matrix(X)).astype(float)
 
+    def _levels(self, X: Any) -> dict[int, Any]:
+        """Those that were not stored whole have been put in the model's order when the table was read."""
+        given = {i: dtype.categories for i, dtype in enumerate(getattr(X, "dtypes", ())) if dtype.name == "category"}
+        stored = {position: _category(levels) for position, levels in self._stored_levels.items()}
+        return given | {i: list(one.levels) for i, one in stored.items() if i in given and not one.stubs}
+
     def tree_matrix(self, X: Any) -> Array:
-        matrix = category_codes(X, self._levels).astype(np.float32)
+        matrix = category_codes(X, self._levels(X)).astype(np.float32)
         if sparse.issparse(X):
             matrix[matrix == 0] = np.nan  # XGBoost reads an absent entry as missing
         matrix[matrix == self._missing] = np.nan
@@ -231,12 +239,20 @@ class XGBoost(Adapter):
         # Fitting leaves `base_score` and `booster` as they were given; `load_model` fills in both.
         return self.estimator.base_score is not None and self.estimator.booster is not None
 
-    def binds_columns(self) -> bool:
-        positional = ("monotone_constraints", "interaction_constraints", "feature_types", "feature_weights")
-        return any(getattr(self.estimator, name, None) is not None for name in positional)
-
     def leaf_setting(self) -> tuple[str, float] | None:
         return None if self.native or self._is_linear else ("min_child_weight", self.estimator.min_child_weight or 1)
+
+
+def _category(stored: Any) -> Expected:
+    """XGBoost 3.2 counts the levels' letters but stores as many bytes, so beyond ASCII they are cut short."""
+    if stored is None or not pa.types.is_string(stored.type):
+        return Expected("category", () if stored is None else tuple(stored.to_pylist()), categorical_dtype=True)
+    cuts = list(pairwise(np.frombuffer(stored.buffers()[1], np.int32)[: len(stored) + 1].tolist()))
+    data = stored.buffers()[2].to_pybytes()
+    letters = data.decode(errors="ignore")
+    levels = tuple(data[start:stop].decode(errors="replace") for start, stop in cuts)
+    stubs = () if data.isascii() else tuple((letters[start:stop], stop - start) for start, stop in cuts)
+    return Expected("category", levels, categorical_dtype=True, stubs=stubs)
 
 
 def _first_number(stored: str) -> float:
@@ -257,3 +273,9 @@ def _tree(fields: dict[str, Any], output: int) -> Tree:
     feature = np.where(left < 0, -1, fields["split_indices"])
     at_most = np.nextafter(condition, np.float32(-np.inf))
     return Tree(feature, at_most, left, right, missing_left, condition[:, None], output, categories)
+
+
+def load(path: Any) -> Any:
+    import xgboost
+
+    return xgboost.Booster(model_file=bytearray(path.read_bytes()))

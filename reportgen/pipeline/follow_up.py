@@ -34,7 +34,11 @@ def follow_up(
 ) -> FollowUp:
     problem, diagnostics = measured.problem, measured.diagnostics
     plans = removal.group_plans(evidence, rulings, problem.settings.work.refit_groups)
-    asked = [*evidence.brief.groups.values(), *evidence.brief.without] if evidence.has_shares else []
+    asked = (
+        [*evidence.brief.groups.values(), *evidence.brief.without]
+        if evidence.has_shares and not evidence.misread
+        else []
+    )
     memorises = checks["overfit"].status in ("flagged", "accepted") or any(
         is_memorised(variable, evidence.margin) for variable in evidence.variables.values()
     )

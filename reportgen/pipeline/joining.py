@@ -16,6 +16,7 @@ from reportgen.evidence import (
     Evidence,
     GroupEvidence,
     GroupInformation,
+    Mismatch,
     Reliance,
     Separation,
     Share,
@@ -85,7 +86,11 @@ class Measurements:
         )
 
 
-def join(measured: Measurements) -> Evidence:
+def naming_units(information: Information) -> list[str]:
+    return [name for name, one in information.variables.items() if one.identifier or name == information.units.column]
+
+
+def join(measured: Measurements, mismatches: Sequence[Mismatch]) -> Evidence:
     information, margin, floor = measured.information, measured.problem.settings.margin, measured.diagnostics.noise
     variables = {}
     for name, one in information.variables.items():
@@ -103,6 +108,8 @@ def join(measured: Measurements) -> Evidence:
         learner_has_skill=information.has_skill,
         noise_floor=0.0 if isinstance(floor, Unavailable) else floor.floor.held_out[measured.loss] / measured.explained,
         divergences=information.divergences,
+        mismatches=tuple(mismatches),
+        columns_by_position=any(note.code == "by_position" for note in measured.problem.notes),
         brief=measured.problem.brief,
     )
 

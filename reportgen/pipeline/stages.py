@@ -16,13 +16,14 @@ from reportgen.information import study
 from reportgen.parallel import Workers, single_threaded
 from reportgen.pipeline.assembly import assemble
 from reportgen.pipeline.follow_up import follow_up
-from reportgen.pipeline.joining import Measurements, join, with_core, with_groups
+from reportgen.pipeline.joining import Measurements, join, naming_units, with_core, with_groups
 from reportgen.pipeline.ladder import climb
 from reportgen.pipeline.pricing import Pricing
 from reportgen.pipeline.provenance import provenance
 from reportgen.problem.problem import Problem
 from reportgen.reliance.diagnostics import diagnose_model
 from reportgen.reliance.held_out import measure_reliance, shuffled_together, subjects
+from reportgen.reliance.mismatch import find_mismatches
 from reportgen.report.logo import logo_uri
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,9 @@ def analyse(problem: Problem, fingerprints: Fingerprints) -> Report:
         with _timed("probes and SHAP"):
             diagnostics = diagnose_model(problem, workers)
         measured = Measurements(problem, information, held_out, training, diagnostics)
-        evidence = join(measured)
+        with _timed("the table against the model"):
+            found = find_mismatches(problem, held_out, training, diagnostics, naming_units(information), workers)
+        evidence = join(measured, found)
         pricing = Pricing(measured, reference, unproven(evidence), workers)
         with _timed("ladder"):
             ladder = climb(evidence, reference, pricing, diagnostics.split.train) if evidence.has_shares else None

@@ -13,10 +13,12 @@ from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
 from reportgen.problem.briefing import build_brief
 from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched
+from reportgen.problem.oddities import find_oddities
 from reportgen.problem.problem import Problem, Rows
 from reportgen.problem.repeats import repeated_rows
 from reportgen.problem.resampling import real_weights
 from reportgen.problem.rows import build_rows
+from reportgen.problem.target_scale import require_same_scale
 from reportgen.report.results import Loss, Note, Unseen
 from reportgen.tables.variables import find_variables
 
@@ -38,6 +40,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
     left_out = [Note(code=code, facts={"rows": count}) for code, count in counts.items() if count]
     unseen: Unseen = "train" if len(tables) > 1 else "held_out" if held_out else "cross_fit"
     _check_enough(rows, n_training, unseen, data.cells.table.source)
+    require_same_scale(model, rows, n_training, data.roles["target"][1])
     repeated = repeated_rows(rows, n_training, matched.kinds) if n_training else np.zeros(len(rows), dtype=bool)
     if repeated.any():
         held = rows.strata[n_training:]
@@ -53,7 +56,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
                 ("Training has nearly all the rows of DATA. " if repeated.any() else "") + CANNOT_CROSS_FIT
             ) from error
     real_weight, resampled = real_weights(rows, n_training)
-    variables = find_variables(rows.X, matched.kinds)
+    variables = find_variables(rows.X, matched.kinds, matched.dummies)
     blocks = [
         Note(code="one_hot", columns=list(v.columns), facts={"name": v.name}) for v in variables if len(v.columns) > 1
     ]
@@ -81,6 +84,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         notes=[*matched.notes, *built.notes, *left_out, *resampled, *blocks, *remarks],
         unused=_unused(matched, tables, kept),
         real_weight=real_weight,
+        oddities=find_oddities(matched),
         n_repeated=int(repeated.sum()),
     )
 

@@ -1,5 +1,6 @@
 """Trying the model on the data before any long work, and naming the cause if they do not fit."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -45,8 +46,17 @@ def explained_failure(model: Model, X: pd.DataFrame, locate: Locate, notes: list
                 f"Column {new_levels[0]!r} holds categories that the model never saw and cannot take "
                 f"({first_line(error)}). Remove those rows, or train with handle_unknown='ignore'."
             ) from error
+        if words := re.search(r"could not convert string to float: .{0,70}", str(error)):
+            raise InputError(
+                f"The model takes numbers where the table has words ({words[0]}): they were encoded in training. "
+                "Give the encoded table, or save the encoder and the model together as a scikit-learn Pipeline."
+            ) from error
         if culprit := _refused_cell(model, X):
             row, name, fault = culprit
+            if X[name].isna().all():
+                raise InputError(
+                    f"{locate(row, name)}: this and every other cell of the column is blank. Export the table again."
+                ) from error
             raise InputError(
                 f"{locate(row, name)}: the value is {fault}, which this model cannot take. Fill in or remove such rows."
             ) from error

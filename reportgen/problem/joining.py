@@ -1,64 +1,87 @@
 """One table of features, in the model's types, from the training table and DATA."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from reportgen.models.adapter import Expected
-from reportgen.problem import columns
+from reportgen.problem import conversion
 from reportgen.problem.given import Given
 from reportgen.report.results import Note
 from reportgen.tables.cells import Cells
+from reportgen.tables.readings import Matter, Readings
 
 
-def join_features(
-    tables: Sequence[Given],
-    own_names: list[list[str]],
-    shown: list[str],
-    expected: list[Expected],
-    notes: list[Note],
-    dates_as_text: bool = False,
-) -> pd.DataFrame:
+@dataclass
+class Draft:
+    """One table's features, while some may still be read in another way."""
+
+    cells: Cells
+    own_names: dict[str, str]  # the table's, by the names that the report shows
+    X: pd.DataFrame
+    readings: dict[str, Readings]  # of the columns that have several
+    chosen: dict[str, tuple[Matter, str]] = field(default_factory=dict)  # where the model had a say
+
+    def locate(self, row: int, name: str) -> str:
+        return self.cells.table.place(row, self.own_names[name])
+
+
+def drafts(
+    tables: Sequence[Given], own_names: list[list[str]], shown: list[str], expected: list[Expected], notes: list[Note]
+) -> list[Draft]:
     """`own_names` holds each table's names for the columns that are `shown`."""
-    contents = [
-        tables[0].cells.content(name) if want.kind == "unknown" else ""
-        for name, want in zip(own_names[0], expected, strict=True)
-    ]
-    contents = ["words" if dates_as_text and content == "date" else content for content in contents]
-    parts = [
-        _converted(given.cells, names, expected, contents, notes).set_axis(shown, axis=1)
-        for given, names in zip(tables, own_names, strict=True)
-    ]
-    data = tables[-1].cells
-    restored = [name for name, want in zip(shown, expected, strict=True) if want.levels]
-    if restored and data.table.is_text:
-        notes.append(Note(code="levels_restored", columns=restored))
-    read_as = {name: data.notation(own) for name, own in zip(shown, own_names[-1], strict=True)}
-    for kind in dict.fromkeys(filter(None, read_as.values())):
-        alike = [name for name in shown if read_as[name] == kind]
-        notes.append(Note(code="converted", columns=alike, facts={"kind": kind}))
-    return pd.concat(parts, ignore_index=True) if len(parts) > 1 else parts[0]
+    found: list[Draft] = []
+    for given, names in zip(tables, own_names, strict=True):
+        cells, table = given.cells, given.cells.table
+        is_plain = not table.is_text and all(dtype.kind in "fiub" for dtype in table.frame.dtypes)
+        if is_plain and all(want.kind == "number" for want in expected):
+            X, readings = table.frame[names].set_axis(shown, axis=1), {}
+        else:
+            readings = {
+                label: conversion.convert(
+                    cells, name, want, _content(tables, cells, first, name, want), not found, notes
+                )
+                for label, name, first, want in zip(shown, names, own_names[0], expected, strict=True)
+            }
+            X = pd.DataFrame({label: one.usual for label, one in readings.items()}, copy=False)
+        if table.is_text:
+            conversion.refuse_totals_row(table, X.set_axis(names, axis=1))
+        several = {label: one for label, one in readings.items() if one.others or one.if_refused}
+        found.append(Draft(cells, dict(zip(shown, names, strict=True)), X, several))
+    return found
 
 
-def _converted(
-    cells: Cells, names: list[str], expected: list[Expected], contents: list[str], notes: list[Note]
-) -> pd.DataFrame:
-    table = cells.table
-    if (
-        not table.is_text
-        and all(dtype.kind in "fiub" for dtype in table.frame.dtypes)
-        and not any(want.levels for want in expected)
-    ):
-        return table.frame[names]
-    wanted = zip(names, expected, contents, strict=True)
-    frame = pd.DataFrame({column[0]: columns.convert(cells, *column, notes) for column in wanted}, copy=False)
-    if table.is_text:
-        columns.refuse_totals_row(table, frame)
-    return frame
+def _content(tables: Sequence[Given], cells: Cells, first: str, name: str, want: Expected) -> str:
+    """The first table decides, except that either may hold dates as a spreadsheet's numbers."""
+    if want.kind != "unknown" or not cells.table.is_text:
+        return ""
+    ours, theirs = cells.content(name), tables[0].cells.content(first)
+    return ours if {ours, theirs} == {"number", "date"} else theirs
 
 
-def rows_with_new_levels(X: pd.DataFrame, expected: list[Expected], notes: list[Note]) -> list[int]:
+def joined(parts: Sequence[Draft]) -> pd.DataFrame:
+    frames = [part.X for part in parts]
+    for name in frames[0].select_dtypes("datetimetz"):
+        # A winter's and a summer's offset make no one type, but their times of day go together.
+        if len({str(frame[name].dtype) for frame in frames}) > 1 and all(f[name].dtype.kind == "M" for f in frames):
+            frames = [frame.assign(**{name: frame[name].dt.tz_localize(None)}) for frame in frames]
+    return pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
+
+
+def reading_notes(parts: Sequence[Draft], expected: list[Expected]) -> list[Note]:
+    data = parts[-1]
+    restored = [name for name, want in zip(data.X, expected, strict=True) if want.levels]
+    notes = [Note(code="levels_restored", columns=restored)] if restored and data.cells.table.is_text else []
+    judged = {name: matter for part in parts for name, (matter, _) in part.chosen.items()}
+    written = {name: data.cells.notation(own) for name, own in data.own_names.items() if name not in judged}
+    for code, kinds in (("converted", written), ("judged", judged)):
+        for kind in dict.fromkeys(filter(None, kinds.values())):
+            notes.append(Note(code=code, columns=[name for name in kinds if kinds[name] == kind], facts={"kind": kind}))
+    return notes
+
+
+def rows_with_new_levels(X: pd.DataFrame, expected: list[Expected]) -> list[int]:
     """One row for each column that holds a level which the model does not know."""
-    named = {name for note in notes if note.code == "new_levels" for name in note.columns}
-    wanted = dict(zip(X.columns, expected, strict=True))
-    return [int((~X[name].isin(wanted[name].levels) & X[name].notna()).argmax()) for name in sorted(named)]
+    wanted = zip(X.items(), expected, strict=True)
+    return [int((~column.isin(want.levels) & column.notna()).argmax()) for (_, column), want in wanted if want.levels]

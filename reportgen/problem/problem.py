@@ -1,7 +1,7 @@
 """The validated problem that every stage works on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 
 from reportgen.arrays import Array, renumbered, take_rows
 from reportgen.brief import Brief
+from reportgen.evidence import Sign
 from reportgen.models.model import Model
 from reportgen.options import Score, Settings, score_name
 from reportgen.report.results import Loss, Note, Unseen
@@ -56,6 +57,17 @@ class Rows:
         return replace(sample, weight=sample.weight * weight)
 
 
+@dataclass(frozen=True)
+class Oddities:
+    """Columns whose values are not those that the model met in training."""
+
+    signs: dict[str, Sign] = field(default_factory=dict)
+    # Of those, the ones that only count if the model gains nothing from the column: splits may crowd at one step.
+    beyond_splits: frozenset[str] = frozenset()
+    # DATA is simply later, or of other entities, in these columns.
+    moved_on: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     model: Model
@@ -74,6 +86,7 @@ class Problem:
     notes: list[Note]
     unused: pd.DataFrame  # columns that the model does not take; they may still reveal entities or time
     real_weight: Array  # a factor on each row's weight that undoes any resampling of the training rows
+    oddities: Oddities
     n_repeated: int = 0  # held-out rows that were set aside because training has them too
 
     @property

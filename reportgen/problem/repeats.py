@@ -51,7 +51,7 @@ def _chance_once_changed(
     agreement = agreeing / pairs if pairs else 1.0
     rates = [
         _match_rate(features[sample], _hashes(X, variable.columns), 1 - (1 - agreement) ** alike)
-        for variable in find_variables(X, dict(kinds))
+        for variable in find_variables(X, dict(kinds), {})
     ]
     return max(*rates, _match_rate(keys[sample], target[sample], same.clip(upper=1)))
 

@@ -26,6 +26,7 @@ def known_response(final: Adapter) -> tuple[Response, Array | None] | None:
         return ("value", None) if final.is_regressor() else None
     if classes.ndim != 1 or isinstance(classes[0], np.ndarray):
         raise InputError(f"{final.title} is {OTHER_TASKS['several_targets']}. Give a model of one target.")
+    classes = np.sort(classes)  # as scikit-learn's scorers take them to be
     if final.offers("predict_proba"):
         return "probability", classes
     one_against_one = getattr(final.estimator, "decision_function_shape", "") == "ovo" and len(classes) > 2

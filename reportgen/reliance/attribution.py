@@ -1,6 +1,6 @@
 """The model's own importances and its SHAP values, traced back to the original columns."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +50,22 @@ def built_in_importance(model: Model, X: pd.DataFrame, variables: Mapping[str, S
     outputs = _traced(model, X, prepared, variables.values())
     sums = {kind: np.array([np.nansum(values[columns]) for columns in outputs]) for kind, values in kinds.items()}
     return {kind: dict(zip(variables, values / (values.sum() or 1), strict=True)) for kind, values in sums.items()}
+
+
+def fairest(kinds: Collection[str]) -> str:
+    """Counts of splits include those that gain nothing."""
+    return "gain" if "gain" in kinds else next(iter(kinds))
+
+
+def stranded_importance(model: Model, X: pd.DataFrame) -> tuple[float, set[str]]:
+    """The part of the model's chart that is for prepared columns which never vary, and the inputs that feed none."""
+    prepared = _prepared(model, X, "built_in_failed")
+    with calling(model.final.estimator, "feature_importances", "built_in_failed"):
+        kinds = model.final.built_in(prepared)
+    bars = np.nan_to_num(kinds[fairest(kinds)])
+    if (owners := trace(model, X, prepared)) is None:
+        raise Unavailable("not_traceable")
+    return float(bars[owners < 0].sum() / (bars.sum() or 1)), set(X.columns.delete(np.unique(owners[owners >= 0])))
 
 
 def shap_summary(model: Model, X: pd.DataFrame, variables: Mapping[str, Sequence[str]], most_rows: int) -> ShapSummary:

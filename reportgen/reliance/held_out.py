@@ -15,10 +15,12 @@ from reportgen.parallel import Workers
 from reportgen.problem.building import CANNOT_CROSS_FIT
 from reportgen.problem.problem import Problem, Rows
 from reportgen.reliance.permutation import SLOW_PATH, Permuted, draw_donors, permute
-from reportgen.reliance.refits import check_resembles, predictions, run_jobs
-from reportgen.reliance.splits import Split, cross_fitting, scored_rows, thinned, train_copy
+from reportgen.reliance.refits import run_jobs
+from reportgen.reliance.resemblance import prove
+from reportgen.reliance.splits import Split, cross_fitting, predictions, scored_rows, thinned, train_copy
 from reportgen.uncertainty import Estimate, pooled
 
+UNLIKE_COPY = " A copy with its settings predicts otherwise, as if it had weights (--weight) or resampled rows."
 TRAINING_ROWS = 5_000
 TRAINING_REPEATS = 5
 # Cross-fitted copies stand in for the model itself, so they get more rows and trees than other refits.
@@ -102,9 +104,8 @@ def _shuffled(
 def _cross_fitted(problem: Problem, splits: list[Split], workers: Workers) -> list[Model]:
     copies = run_jobs(problem, [partial(_copy, split=split) for split in splits], workers, "Cross-fitting copies")
     if failure := next((copy for copy in copies if isinstance(copy, Unavailable)), None):
-        error = InputError(
-            CANNOT_CROSS_FIT + (f" Retraining failed with {failure.message or failure.cause}" if failure.cause else "")
-        )
+        why = f" Retraining failed with {failure.message or failure.cause}" if failure.cause else ""
+        error = InputError(CANNOT_CROSS_FIT + (UNLIKE_COPY if failure.reason == "copy_differs" else why))
         error.add_note(failure.trace)
         raise error
     return copies
@@ -113,7 +114,7 @@ def _cross_fitted(problem: Problem, splits: list[Split], workers: Workers) -> li
 def _copy(problem: Problem, split: Split) -> Model:
     rows, tried = problem.rows.take(split.train), scored_rows(problem, split.test, 2000)
     copy = train_copy(problem, rows, problem.settings.seed, COPY_TREES * problem.settings.work.refit_trees)
-    check_resembles(problem.model, tried, predictions(copy, tried))
+    prove(problem, copy, rows, tried, predictions(copy, tried))
     return copy
 
 
@@ -129,7 +130,7 @@ def _pooled(problem: Problem, blocks: list[Block], folds: list[Permuted]) -> Mea
     constant_scores = averaged([scorer.constant_scores(problem.loss.scale) for scorer in scorers])
     return Measured(
         n_rows=sum(len(scorer.baseline) for scorer in scorers),
-        scores=averaged([scorer.scores(problem.loss.scale) for scorer in scorers]),
+        scores=averaged([fold.scores(problem.loss.scale) for fold in folds]),
         constant_scores=constant_scores,
         constant_loss=max(constant_scores[loss], 1e-300),
         tempered_loss=float(shares @ [scorer.tempered_loss() for scorer in scorers]),

@@ -21,8 +21,8 @@ class Truth:
     y: Array
     weight: Array
     family: Family
-    cutoff: float = 0.5
     calibration: tuple[float, float] | None = None  # slope and offset, for outputs that are not probabilities
+    positive: int = 1  # the class that precision, recall and F1 are about
 
     @property
     def n_classes(self) -> int:
@@ -39,7 +39,13 @@ class Truth:
         )
 
     def labels(self, outputs: Array) -> Array:
-        return outputs[..., 0] > self.cutoff if outputs.shape[-1] == 1 else np.asarray(outputs.argmax(axis=-1))
+        return likeliest(outputs, are_probabilities=self.calibration is None)
+
+
+def likeliest(outputs: Array, are_probabilities: bool) -> Array:
+    if outputs.shape[-1] > 1:
+        return np.asarray(outputs.argmax(axis=-1))
+    return np.asarray(outputs[..., 0] > (0.5 if are_probabilities else 0))
 
 
 Terms = Callable[[Truth, Array], Array]
@@ -105,11 +111,17 @@ def _placements(scores: Array, order: Array, positive: Array, weight: Array) -> 
     return terms
 
 
+def with_ties(outputs: Array) -> Array:
+    """To twelve digits. A shortcut adds trees up in another order, which would part rows that the model ties."""
+    bits = np.ascontiguousarray(outputs, dtype=np.float64).view(np.int64)
+    return np.asarray(((bits + 2**11) & -(2**12)).view(np.float64))
+
+
 def _auc(truth: Truth, outputs: Array) -> Array:
     by_class: list[Array] = []
     for label in [1] if outputs.shape[-1] == 1 else range(truth.n_classes):
         if 0 < truth.rates[label] < 1:
-            scores = np.ascontiguousarray(outputs[..., min(label, outputs.shape[-1] - 1)])
+            scores = with_ties(outputs[..., min(label, outputs.shape[-1] - 1)])
             by_class.append(_placements(scores, scores.argsort(axis=1), (truth.y == label).astype(float), truth.weight))
     if len(by_class) == 1:
         return by_class[0]
@@ -137,13 +149,17 @@ def _ratio(top: Array, bottom: Array) -> Array:
     return np.asarray(top / np.where(bottom > 0, bottom, 1))
 
 
-def _averaged(name: str, average: str, hits: Array, actual: Array, predicted: Array) -> Array:
+def _averaged(name: str, average: str | int, hits: Array, actual: Array, predicted: Array) -> Array:
     bottom = {"precision": predicted, "recall": actual, "f1": (actual + predicted) / 2}[name]
     by_class = _ratio(hits, bottom)
-    if not average:
-        return by_class[:, 1]
+    if isinstance(average, int):
+        return by_class[:, average]
     weights = {"_weighted": actual, "_macro": actual + predicted > 0, "_present": actual > 0}[average]
     return np.asarray(np.average(by_class, axis=1, weights=weights))
+
+
+def _of_positive_class(name: str, truth: Truth, outputs: Array) -> Array:
+    return _from_confusion(partial(_averaged, name, truth.positive), truth, outputs)
 
 
 VALUE_SCORES: dict[str, Terms] = {
@@ -164,7 +180,7 @@ CLASS_SCORES: dict[str, Terms] = {
 }
 BINARY_SCORES: dict[str, Terms] = {
     "roc_auc": _auc,
-    **{name: partial(_from_confusion, partial(_averaged, name, "")) for name in ("precision", "recall", "f1")},
+    **{name: partial(_of_positive_class, name) for name in ("precision", "recall", "f1")},
 }
 PROBABILITY_SCORES: dict[str, Terms] = {"neg_log_loss": _log_likelihood, "neg_brier_score": _brier}
 

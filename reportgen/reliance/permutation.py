@@ -18,7 +18,9 @@ from reportgen.problem.problem import Rows
 from reportgen.reliance.lineage import gathered, trace
 from reportgen.reliance.paths import BatchPath, fast_path
 from reportgen.reliance.rounds import Path
+from reportgen.reliance.scorers import by_own_labels
 from reportgen.reliance.scoring import Scorer
+from reportgen.report.results import ScaleName
 from reportgen.sampling import stream
 from reportgen.uncertainty import Estimate
 
@@ -44,6 +46,10 @@ class Permuted:
     blocks: list[Shuffled]
     path: str
     shortcut_failure: Unavailable | None = None
+    label_scorer: Scorer | None = None  # where the model's labels are not its likeliest classes
+
+    def scores(self, scale: ScaleName | None) -> dict[str, float]:
+        return self.scorer.scores(scale) | (self.label_scorer.scores(scale) if self.label_scorer else {})
 
 
 def draw_donors(weight: Array, repeats: int, seed: int) -> Array:
@@ -66,6 +72,28 @@ def permute(
     by_class: bool = False,
     label: str = "",
     use_shortcuts: bool = True,
+) -> Permuted:
+    def shuffled(subject: Model, wanted: Sequence[Score], by_class: bool) -> Permuted:
+        return _permute(subject, rows, blocks, wanted, donors, workers, by_class, label, use_shortcuts)
+
+    labelling, of_labels = by_own_labels(model, rows, scores)
+    if len(of_labels) in (0, len(scores)):
+        return shuffled(labelling, scores, by_class)
+    found, labelled = shuffled(model, scores, by_class), shuffled(labelling, of_labels, False)
+    merged = [replace(one, falls=one.falls | own.falls) for one, own in zip(found.blocks, labelled.blocks, strict=True)]
+    return replace(found, blocks=merged, label_scorer=labelled.scorer)
+
+
+def _permute(
+    model: Model,
+    rows: Rows,
+    blocks: Sequence[Sequence[str]],
+    scores: Sequence[Score],
+    donors: Array,
+    workers: Workers,
+    by_class: bool,
+    label: str,
+    use_shortcuts: bool,
 ) -> Permuted:
     position = {name: i for i, name in enumerate(rows.X.columns)}
     inputs = [np.array([position[name] for name in block]) for block in blocks]

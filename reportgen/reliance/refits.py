@@ -5,22 +5,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable, calling
 from reportgen.margin import harmed_class
-from reportgen.models.model import Model
 from reportgen.parallel import Workers
-from reportgen.problem.problem import Problem, Rows
-from reportgen.reliance.scoring import Scorer
-from reportgen.reliance.splits import Split, scored_rows, thinned, train_copy
+from reportgen.problem.problem import Problem
+from reportgen.reliance.resemblance import prove
+from reportgen.reliance.scoring import Scorer, own_scores
+from reportgen.reliance.splits import Split, predictions, scored_rows, thinned, train_copy
 from reportgen.uncertainty import Estimate
 
 Job = Callable[[Problem], Any]
-# How far a copy's mean probability may be from the model's: this part of the rate, plus so many standard errors.
-# Checked on the class weights of tests/test_model_files.py.
-RATE_TOLERANCE, RATE_ERRORS = 0.1, 0.5
 
 
 @dataclass(frozen=True)
@@ -60,26 +55,9 @@ def _copy_without(problem: Problem, split: Split, without: Collection[str]) -> C
     copy = train_copy(problem, train, problem.settings.seed, work.refit_trees, without=columns)
     outputs = predictions(copy, test)
     if not without:
-        check_resembles(problem.model, test, outputs)
-    return Copy(outputs, Scorer(problem.model, test, outputs, problem.scorers).scores(problem.loss.scale))
-
-
-def predictions(copy: Model, rows: Rows) -> Array:
+        prove(problem, copy, train, test, outputs)
     with calling(copy.final.estimator, "predict", "refit_failed"):
-        outputs = copy.offset_adder(rows.offset)(copy.predict(rows.X))
-    if not np.isfinite(outputs).all():
-        raise Unavailable("refit_failed", f"NaN or infinity from {copy.final.title}.predict")
-    return outputs
-
-
-def check_resembles(model: Model, rows: Rows, outputs: Array) -> None:
-    """A native booster file loses its class weights; a copy without them predicts other rates and is no copy."""
-    if model.final.remembers_settings or model.classes is None:
-        return
-    ours, theirs = (np.average(table, axis=0, weights=rows.weight) for table in (outputs, predictions(model, rows)))
-    allowed = RATE_TOLERANCE * np.minimum(theirs, 1 - theirs) + RATE_ERRORS * np.sqrt(theirs / len(rows))
-    if np.any(np.abs(ours - theirs) > allowed):
-        raise Unavailable("settings_not_saved")
+        return Copy(outputs, own_scores(copy, test, outputs, problem.scorers, problem.loss.scale))
 
 
 def attempt(problem: Problem, job: Job | Unavailable) -> Any:

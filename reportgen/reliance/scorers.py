@@ -1,18 +1,21 @@
 """Handing finished predictions to the scorers that we do not compute ourselves: scikit-learn's and the user's."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils.metaestimators import available_if
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.errors import InputError, first_line
 from reportgen.models.model import Model
 from reportgen.options import Score, score_name
+from reportgen.problem.fit_check import predicted
 from reportgen.problem.problem import Rows
-from reportgen.reliance.metrics import Truth
+from reportgen.reliance.metrics import Truth, likeliest, with_ties
 
 TRIED_ROWS = 1_000
 
@@ -36,6 +39,27 @@ def wants_labels(score: Score) -> bool:
     return getattr(get_scorer(score), "_response_method", None) == "predict"
 
 
+def by_own_labels(model: Model, rows: Rows, scores: Sequence[Score]) -> tuple[Model, list[Score]]:
+    """The scores that must come from `predict` itself, and the model read that way.
+
+    There are none unless, on these rows, a threshold or a rule makes it give other labels than the likeliest.
+    """
+    if model.classes is None or model.response in ("label", "score") or rows.offset.any():
+        return model, []
+    wanted = [score for score in scores if score != model.family.name and wants_labels(score)]
+    if not wanted or model.final.labels_follow_outputs() or not model.final.offers("predict"):
+        return model, []
+    labelling = replace(model, response="label")
+    own, likely = (likeliest(predicted(one, rows.X), one.gives_probabilities) for one in (labelling, model))
+    return (model, []) if np.array_equal(own, likely) else (labelling, wanted)
+
+
+def positive_class(model: Model) -> int:
+    """The one labelled 1, as in scikit-learn, or else the second."""
+    classes = [] if model.classes is None else model.classes.tolist()
+    return classes.index(1) if 1 in classes else 1
+
+
 @dataclass(frozen=True)
 class Replay:
     """One scorer on one set of rows."""
@@ -47,14 +71,16 @@ class Replay:
     @classmethod
     def of(cls, score: Score, model: Model, rows: Rows) -> "Replay":
         if isinstance(score, str):
-            return cls(score, None if model.classes is None else np.arange(len(model.classes)))
+            # Named scorers take the label 1 for the positive class, and refuse two classes without it.
+            is_own = model.classes is None or 1 in model.classes.tolist()
+            return cls(score, model.classes if is_own else np.arange(model.family.n_classes))
         return cls(score, model.classes, None if _is_made_scorer(score) else model.presented(rows.X))
 
     def __call__(self, truth: Truth, outputs: Array, rows: Array) -> float:
         if self.labels is None:
             stand_in, y = _ReplayedValues(outputs[rows]), truth.y[rows]
         else:
-            stand_in, y = _ReplayedClasses(truth, outputs[rows], self.labels), self.labels[truth.y[rows]]
+            stand_in, y = _ReplayedClasses(truth, with_ties(outputs[rows]), self.labels), self.labels[truth.y[rows]]
         return self.called(
             stand_in, outputs[rows] if self.X is None else take_rows(self.X, rows), y, truth.weight[rows]
         )
@@ -79,11 +105,12 @@ def prove_replay(score: Score, model: Model, rows: Rows) -> None:
     if isinstance(score, str) or _is_made_scorer(score):
         return
     rows = rows.take(evenly_spaced(len(rows), TRIED_ROWS))
-    replay, truth = Replay.of(score, model, rows), Truth(rows.y_given, rows.weight, model.family, model.cutoff)
+    replay, read = Replay.of(score, model, rows), by_own_labels(model, rows, [score])[0]
+    truth = Truth(rows.y_given, rows.weight, model.family, (1, 0) if read.needs_calibration else None)
     direct = replay.called(
         model.estimator, replay.X, rows.y_given if model.classes is None else model.classes[rows.y], rows.weight
     )
-    replayed = replay(truth, model.scale.inverse(model.predict(rows.X)), np.arange(len(rows)))
+    replayed = replay(truth, model.scale.inverse(read.predict(rows.X)), np.arange(len(rows)))
     if not np.isclose(direct, replayed, rtol=1e-4, atol=1e-8):
         raise InputError(
             f"The scorer {score_name(score)!r} needs more of the model than its predictions for the rows as given. "
@@ -110,8 +137,6 @@ class _ReplayedClasses(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         chances = self.truth.probabilities(self.outputs)
         return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
 
-    @property
-    def decision_function(self) -> Any:
-        if self.truth.calibration is None:
-            raise AttributeError("decision_function: the model is scored on its probabilities")
-        return lambda X: self.outputs[:, 0] if self.outputs.shape[1] == 1 else self.outputs
+    @available_if(lambda self: self.truth.calibration is not None)  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Array:
+        return self.outputs[:, 0] if self.outputs.shape[1] == 1 else self.outputs

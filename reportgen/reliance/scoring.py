@@ -15,19 +15,20 @@ from reportgen.models.model import Model
 from reportgen.options import Score, score_name
 from reportgen.problem.problem import Rows
 from reportgen.reliance.metrics import Truth, negative_loss, terms_for
-from reportgen.reliance.scorers import Replay, wants_labels
+from reportgen.reliance.scorers import Replay, by_own_labels, positive_class
 from reportgen.report.results import ScaleName
 from reportgen.uncertainty import Estimate, with_error
 
 JACKKNIFE_GROUPS = 10
 
 
-def as_scored(model: Model, score: Score) -> Model:
-    """A scorer of labels gets them from `predict` itself, unless they are known to follow from the probabilities."""
-    if model.classes is None or score == model.family.name or model.final.labels_follow_outputs():
-        return model
-    from_predict = model.final.offers("predict") and wants_labels(score) and model.response != "score"
-    return replace(model, response="label") if from_predict else model
+def own_scores(
+    model: Model, rows: Rows, outputs: Array, scores: Sequence[Score], scale: ScaleName | None
+) -> dict[str, float]:
+    """As scikit-learn's scorers give them for this model, whose `outputs` for the rows are already known."""
+    found = Scorer(model, rows, outputs, scores).scores(scale)
+    labelling, wanted = by_own_labels(model, rows, scores)
+    return found | (Scorer(labelling, rows, labelling.predict(rows.X), wanted).scores(scale) if wanted else {})
 
 
 @njit(nogil=True, cache=True)
@@ -60,8 +61,8 @@ class Scorer:
         self.family, self.scale, self.familiar = model.family, model.scale, model.familiar_scores
         self.units, self.n_units, self.offset = rows.units, rows.n_units, rows.offset
         self.baseline, self.share, self.y_given = baseline, rows.weight / rows.weight.sum(), rows.y_given
-        self.truth = Truth(rows.y, rows.weight, model.family, model.cutoff)
-        if model.classes is not None and not model.gives_probabilities:
+        self.truth = Truth(rows.y, rows.weight, model.family, positive=positive_class(model))
+        if model.needs_calibration:
             self.truth = replace(self.truth, calibration=_calibration(self.truth, baseline))
         self.terms = {score_name(score): terms_for(score, self.truth) for score in scores}
         self.replays = {score_name(s): Replay.of(s, model, rows) for s in scores if not self.terms[score_name(s)]}
@@ -93,7 +94,7 @@ class Scorer:
 
     @cached_property
     def _constant(self) -> tuple[Truth, Array]:
-        truth = replace(self.truth, calibration=None, cutoff=0.5)
+        truth = replace(self.truth, calibration=None)
         return truth, self.family.constant(truth.y, truth.weight, self.offset)
 
     def scores(self, scale: ScaleName | None) -> dict[str, float]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from reportgen.arrays import Array
+from reportgen.errors import Unavailable, calling
 from reportgen.models.model import Model
 from reportgen.models.refitting import Training, refit
 from reportgen.problem.problem import Problem, Rows
@@ -63,7 +64,7 @@ def refit_split(problem: Problem) -> Split:
     return cross_fitting(problem)[0]
 
 
-def thinned(problem: Problem, positions: Array, most: int, number: int = 0) -> Array:
+def thinned(problem: Problem, positions: Array, most: int, number: int = 0, exactly: bool = False) -> Array:
     """About `most` of the training rows, evenly by class; up to ten times as many if a class would get too few."""
     strata = problem.rows.strata[positions]
     counts = np.bincount(strata)
@@ -71,7 +72,7 @@ def thinned(problem: Problem, positions: Array, most: int, number: int = 0) -> A
         np.clip(
             ENOUGH_RARE_ROWS * len(positions) / max(len(positions) - counts.max(), 1) * (len(counts) > 1),
             most,
-            10 * most,
+            most if exactly else 10 * most,
         )
     )
     if len(positions) <= most:
@@ -93,3 +94,11 @@ def train_copy(problem: Problem, rows: Rows, seed: int, most_trees: int, **edits
     return refit(
         problem.model, Training(rows.X, rows.y, rows.y_given, weight, rows.offset), seed, most_trees=most_trees, **edits
     )
+
+
+def predictions(copy: Model, rows: Rows) -> Array:
+    with calling(copy.final.estimator, "predict", "refit_failed"):
+        outputs = copy.offset_adder(rows.offset)(copy.predict(rows.X))
+    if not np.isfinite(outputs).all():
+        raise Unavailable("refit_failed", f"NaN or infinity from {copy.final.title}.predict")
+    return outputs

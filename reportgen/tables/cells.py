@@ -1,6 +1,5 @@
 """Turning cells of text into numbers, booleans and dates, without guessing where they are ambiguous."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -11,58 +10,56 @@ import pyarrow as pa
 
 from reportgen.arrays import evenly_spaced
 from reportgen.errors import InputError
+from reportgen.tables import dates
+from reportgen.tables.dates import DATE, DAY_AND_MONTH
+from reportgen.tables.numbers import NUMBER, cast, leaves_mark_open, proven_marks, undressed
 from reportgen.tables.table import Table
 
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "null", "none", "nat", "<na>", "#n/a", "\\n", "-", "–", "—", "?", "."}
+    {
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "nan",
+        "null",
+        "none",
+        "nat",
+        "<na>",
+        "#n/a",
+        "\\n",
+        "-",
+        "–",
+        "—",
+        "?",
+        ".",
+        "н/д",
+        "#н/д",
+    }
 )
-BOOLEANS = {
-    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "ja", "vrai", "oui", "verdadero"), True),
-    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso"), False),
-}
-MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-DAY_AND_MONTH = r"(\d{1,2})([-/.])(\d{1,2})[-/.](?:\d{4}|\d\d)\b"
-DATE = (
-    rf"(?i)(?:\d{{4}}[-/.]\d{{1,2}}[-/.]\d{{1,2}}|{DAY_AND_MONTH}"
-    rf"|(?:[a-z]+, )?(?:\d{{1,2}}[- ]{MONTH}[- ]\d{{2,4}}|{MONTH} \d{{1,2}},? \d{{4}}))(?:[T ,]+\d{{1,2}}:.*)?"
-)
+TRUE = ("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "ja", "vrai", "oui", "verdadero", "да", "истина")
+FALSE = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso", "нет", "ложь")
+BOOLEANS = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
 Content = Literal["number", "boolean", "date", "words"]
 TYPED: dict[str, Content] = {"b": "boolean", "M": "date", "f": "number", "i": "number", "u": "number"}
 
 
-def _number_pattern(decimal: str) -> str:
-    point, group = re.escape(decimal), re.escape("," if decimal == "." else ".")
-    whole = rf"(?:[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}}|\d+)"
-    pattern = rf"(?i)[+-]?(?:(?:{whole}(?:{point}\d*)?|{point}\d+)(?:e[+-]?\d+)?|inf|infinity)"
-    return pattern.replace(r"\d", "[0-9]")  # Arrow cannot cast the digits of other scripts
-
-
-NUMBER = {decimal: _number_pattern(decimal) for decimal in ".,"}
-EITHER_WAY = r"[+-]?(?:[1-9]\d{0,2}[.,]\d{3}|\d+)"
-
-
-def _plain(text: pd.Series) -> pd.Series:
-    """Numbers without their currency signs and grouping spaces, and with a plain leading minus."""
-    text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    text = text.str.replace("[\\s\u00a0\u202f]*[$€£¥][\\s\u00a0\u202f]*", "", regex=True)
-    for _ in range(2):  # matches cannot overlap, so one pass leaves every other separator
-        text = text.str.replace("(\\d)[ '’\u00a0\u202f\u2009](\\d{3})", r"\1\2", regex=True)
-    return text.str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
-
-
-def _cast(text: pd.Series) -> pd.Series:
-    cells = pa.array(text)
-    values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    whole = bool(np.all(np.abs(values) < 2**53) and np.all(values == np.round(values)))
-    if whole and not text.str.contains(".", regex=False).any():
-        return pd.Series(values.astype(np.int64))
-    return pd.Series(values)
+class Ambiguous(InputError):
+    """The cells could be read in two ways, and nothing in the file says which."""
 
 
 @dataclass(frozen=True)
-class Parsed:
-    values: pd.Series
-    notation: str | None = None
+class Style:
+    """One way of reading a column. What is None is left to the cells and the user's options."""
+
+    decimal: str | None = None
+    percent_points: bool = False  # 12% is 12, and not 0.12
+    day_first: bool | None = None
+    first_year: int | None = None
+    clock: dates.Clock = "as_written"
+
+
+USUAL = Style()
 
 
 class Cells:
@@ -71,8 +68,9 @@ class Cells:
     def __init__(self, table: Table, marks_in_file: dict[str, int] | None = None) -> None:
         self.table = table
         self.missing = MISSING | {word.strip().casefold() for word in table.reading.missing}
-        self._numbers: dict[str, Parsed] = {}
-        self._dates: dict[str, Parsed] = {}
+        self._numbers: dict[str, pd.Series] = {}
+        self._dates: dict[tuple[str, Style], pd.Series] = {}
+        self._notations: dict[str, str | None] = {}
         self._marks_in_file = self._find_marks() if marks_in_file is None else marks_in_file
 
     def text(self, name: str) -> pd.Series:
@@ -99,83 +97,89 @@ class Cells:
             return "words"
         kinds: dict[Content, pd.Series] = {
             "date": sample.str.fullmatch(DATE),
-            "number": _plain(sample).str.fullmatch(NUMBER["."]) | _plain(sample).str.fullmatch(NUMBER[","]),
+            "number": undressed(sample).str.fullmatch(NUMBER["."]) | undressed(sample).str.fullmatch(NUMBER[","]),
         }
         # A few stray words do not make a column of words: they are reported when it is read.
         return next(
             (kind for kind, fits in kinds.items() if fits.mean() > 0.8 and sample[~fits].nunique() <= 3), "words"
         )
 
-    def numbers(self, name: str) -> pd.Series:
+    def numbers(self, name: str, style: Style = USUAL) -> pd.Series:
         column = self.table.frame[name]
         if column.dtype.kind in "fiub":
             return column
+        if style != USUAL:
+            return self._parse_numbers(name, style)
         if name not in self._numbers:
-            self._numbers[name] = self._parse_numbers(name)
-        return self._numbers[name].values
+            self._numbers[name] = self._parse_numbers(name, style)
+        return self._numbers[name]
 
-    def dates(self, name: str) -> pd.Series:
+    def dates(self, name: str, style: Style = USUAL) -> pd.Series:
         column = self.table.frame[name]
         if column.dtype.kind == "M":
             return column
-        if name not in self._dates:
-            self._dates[name] = self._parse_dates(name)
-        return self._dates[name].values
+        if (name, style) not in self._dates:
+            self._dates[name, style] = self._parse_dates(name, style)
+        return self._dates[name, style]
 
     def notation(self, name: str) -> str | None:
-        """How a column that has been read was written, unless plainly."""
-        parsed = self._dates.get(name) or self._numbers.get(name)
-        return parsed.notation if parsed else None
+        """How a column was written, unless plainly, going by its first reading."""
+        return self._notations.get(name)
 
     def with_plain_numbers(self, names: Iterable[str]) -> "Cells":
         """The table with these columns as numbers, where plainly written: their text takes three times the memory."""
-        plain = {name: self._plain_numbers(name) for name in names if self.content(name) == "number"}
         frame = self.table.frame.copy(deep=False)
-        for name, numbers in plain.items():
-            if numbers is not None:
-                frame[name] = numbers
-        return Cells(replace(self.table, frame=frame), self._marks_in_file)
+        for name in names:
+            if self.content(name) == "number" and (numbers := self._plain_numbers(name)) is not None:
+                is_open = numbers.dtype.kind == "f" and leaves_mark_open(frame[name][numbers.notna()])
+                frame[name] = frame[name] if is_open else numbers
+        return self.over(replace(self.table, frame=frame))
+
+    def over(self, table: Table) -> "Cells":
+        """For the same file's table, with some columns typed or added."""
+        return Cells(table, self._marks_in_file)
 
     def _plain_numbers(self, name: str) -> pd.Series | None:
         column, reading = self.table.frame[name].astype("string[pyarrow]"), self.table.reading
         if reading.missing or self.table.delimiter == ";" or "," in (reading.decimal or self._marks_in_file):
             return None
         try:
-            return _cast(column.mask(column == ""))
+            return cast(column.mask(column == ""))
         except pa.ArrowInvalid:
             return None
 
-    def _parse_numbers(self, name: str) -> Parsed:
-        if (numbers := self._plain_numbers(name)) is not None:
-            return Parsed(numbers)
+    def _parse_numbers(self, name: str, style: Style) -> pd.Series:
+        if not style.decimal and (numbers := self._plain_numbers(name)) is not None:
+            return numbers
         text = self.text(name)
         present = text.dropna().str.lower()
         if len(present) and present.isin(BOOLEANS).all() and not present.str.fullmatch(NUMBER["."]).all():
-            truth = text.str.lower().isin([word for word, value in BOOLEANS.items() if value]).astype(bool)
-            return Parsed(truth if len(present) == len(text) else truth.astype(float).mask(text.isna()))
-        plain = _plain(text)
-        decimal = self._decimal_mark(name, plain)
+            truth = text.str.lower().isin(TRUE).astype(bool)
+            return truth if len(present) == len(text) else truth.astype(float).mask(text.isna())
+        plain = undressed(text)
+        decimal = style.decimal or self._decimal_mark(name, plain)
         stray = ~plain.str.fullmatch(NUMBER[decimal]).fillna(True)
         if stray.any():
             raise self._stray(name, int(stray.argmax()), "a number")
-        numbers = _cast(plain.str.replace("," if decimal == "." else ".", "").str.replace(",", ".").str.lstrip("+"))
+        numbers = cast(plain.str.replace("," if decimal == "." else ".", "").str.replace(",", ".").str.lstrip("+"))
         dressed = (plain != text).any() or plain.str.contains(",").any()
-        return Parsed(numbers, "decimal_comma" if decimal == "," else "number" if dressed else None)
+        self._notations.setdefault(name, "decimal_comma" if decimal == "," else "number" if dressed else None)
+        is_percent = text.str.contains("%", regex=False).fillna(False).to_numpy(bool)
+        return numbers / np.where(is_percent, 100, 1) if is_percent.any() and not style.percent_points else numbers
 
     def _decimal_mark(self, name: str, plain: pd.Series) -> str:
         if self.table.reading.decimal:
             return self.table.reading.decimal
-        if proven := _proven_marks(plain):
+        if proven := proven_marks(plain):
             return max(proven, key=lambda mark: proven[mark])
-        doubtful = plain.str.fullmatch(EITHER_WAY).fillna(False) & plain.str.contains("[.,]").fillna(False)
-        if not doubtful.any():
+        if not leaves_mark_open(plain):
             return "."
         if len(self._marks_in_file) == 1:
             return next(iter(self._marks_in_file))
         if self.table.delimiter != ";" and not plain.str.contains(",").any():
             return "."
-        row = int(doubtful.argmax())
-        raise InputError(
+        row = int(plain.str.contains("[.,]").fillna(False).argmax())
+        raise Ambiguous(
             f"{self.table.place(row, name)}: {plain.iloc[row]!r} could hold a decimal mark or a thousands separator. "
             "Say which mark is the decimal one with --decimal , or --decimal ."
         )
@@ -185,39 +189,35 @@ class Cells:
             return {}
         top = pd.concat([column for _, column in self.table.frame.head(500).items()], ignore_index=True)
         return (
-            _proven_marks(_plain(top.str.strip()))
+            proven_marks(undressed(top.str.strip()))
             if top.str.contains(r"\d,\d").any() or self.table.delimiter == ";"
             else {}
         )
 
-    def _parse_dates(self, name: str) -> Parsed:
-        text = self.text(name)
-        codes, distinct = pd.factorize(text)
-        distinct = pd.Series(distinct, dtype=object)
-        parts = distinct.str.extract("^" + DAY_AND_MONTH)
-        day_first = self._day_first(name, text, distinct, parts.dropna())
-        if parts[0].notna().any():
-            order = r"\3/\1/" if day_first else r"\1/\3/"
-            distinct = distinct.str.replace(r"^(\d{1,2})([-/.])(\d{1,2})[-/.]", order, regex=True)
-        zoned = bool(distinct.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|UTC|[+-]\d\d:?\d\d)$").any())
-        parsed = pd.to_datetime(distinct, format="mixed", errors="coerce", utc=zoned)
-        wrong = parsed.isna() | ~distinct.str.fullmatch(DATE).astype(bool)
-        wrong |= pd.to_numeric(parts[2 if day_first else 0]) > 12
-        if wrong.any():
-            raise self._stray(name, int(np.argmax(codes == wrong.argmax())), "a date")
-        notation = "date" if parts[0].isna().all() else "day_first" if day_first else "month_first"
-        return Parsed(pd.Series(parsed.array.take(codes, allow_fill=True)), notation)
+    def _parse_dates(self, name: str, style: Style) -> pd.Series:
+        codes, found = pd.factorize(self.text(name))
+        distinct = pd.Series(found, dtype=object)
+        day_first = self.day_first(name) if style.day_first is None else style.day_first
+        times = dates.parsed(distinct, day_first, style.first_year, style.clock)
+        if times.isna().any():
+            raise self._stray(name, int(np.argmax(codes == times.isna().argmax())), "a date")
+        is_ordered = distinct.str.match(DAY_AND_MONTH).any()
+        self._notations.setdefault(name, "date" if not is_ordered else "day_first" if day_first else "month_first")
+        return pd.Series(times.array.take(codes, allow_fill=True))
 
-    def _day_first(self, name: str, text: pd.Series, distinct: pd.Series, parts: pd.DataFrame) -> bool:
+    def day_first(self, name: str) -> bool:
         if self.table.reading.date_order:
             return self.table.reading.date_order == "dmy"
+        text = self.text(name)
+        distinct = pd.Series(text.dropna().unique(), dtype=object)
+        parts = distinct.str.extract("^" + DAY_AND_MONTH).dropna()
         first, second = parts[0].astype(int), parts[2].astype(int)
         if (first > 12).any() or (second > 12).any() or (first == second).all():
             return bool((first > 12).sum() > (second > 12).sum())
         if (parts[1] == ".").all():
             return True
         value = distinct[(first != second).idxmax()]
-        raise InputError(
+        raise Ambiguous(
             f"{self.table.place(int((text == value).fillna(False).argmax()), name)}: {value!r} could start with "
             "the day or the month. Say which with --date-order dmy or --date-order mdy."
         )
@@ -228,10 +228,3 @@ class Cells:
         if (below := len(self.table.frame) - row) <= 3 and self.table.reading.is_data:
             fix += f" If the row is a total or a note, use --skip-footer {below + self.table.reading.skip_footer}."
         return InputError(f"{self.table.place(row, name)}: {value!r} is not {wanted}. {fix}")
-
-
-def _proven_marks(plain: pd.Series) -> dict[str, int]:
-    """How many cells are numbers with only this decimal mark."""
-    point, comma = (plain.str.fullmatch(NUMBER[mark]).fillna(False) for mark in ".,")
-    counts = {".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())}
-    return {mark: count for mark, count in counts.items() if count}

@@ -12,6 +12,7 @@ from reportgen.errors import InputError, listed
 from reportgen.options import Reading
 from reportgen.tables.cells import BOOLEANS, Cells
 from reportgen.tables.files import read_table
+from reportgen.tables.numbers import CURRENCY
 from reportgen.tables.table import Table, from_memory, name_key
 from reportgen.tables.text_rows import NoHeader
 
@@ -107,7 +108,8 @@ def _costs(table: Table, column: str, decimal: str | None) -> list[float | None]
 
 
 def _currency(table: Table, column: str) -> str | None:
-    signs = Cells(table, {}).text(column).fillna("").str.extract("([$€£¥])")[0].dropna().unique()
+    signs = Cells(table, {}).text(column).fillna("").str.extract(f"({CURRENCY})")[0].dropna()
+    signs = signs.str.replace(r"руб\.?", "₽", regex=True).unique()
     if len(signs) > 1:
         raise InputError(f"{table.source} has costs in {listed(signs)}. They are added up, so use one currency.")
     return next(iter(signs), None)
@@ -117,6 +119,8 @@ def _decimal_mark(costs: pd.Series, delimiter: str | None, stated: str | None) -
     """For when no cost settles it. Prices seldom have three decimals, so $1,200 and 1.200 € are both thousands."""
     if costs.str.contains(r"\d\.\d{3}\D*€|€\D*[1-9]\d*\.\d{3}").any():
         return ","
-    if costs.str.contains("[$€£¥]").any() or delimiter != ";":
+    if costs.str.contains("₽|руб").any():
+        return stated
+    if costs.str.contains(CURRENCY).any() or delimiter != ";":
         return "."
     return stated

@@ -12,7 +12,8 @@ import pandas as pd
 
 from reportgen.arrays import Array
 from reportgen.errors import InputError
-from reportgen.tables.cells import BOOLEANS, DATE, Cells
+from reportgen.tables.cells import BOOLEANS, Cells
+from reportgen.tables.dates import DATE
 
 MISSING_VALUE, NEW_LEVEL = -1, -2
 

@@ -125,14 +125,17 @@ def kind_of(column: pd.Series) -> Kind:
     return "text" if wordy and sample.nunique() > max(50, len(sample) / 2) else "category"
 
 
-def find_variables(X: pd.DataFrame, known_kinds: dict[str, Kind]) -> list[Variable]:
+def find_variables(X: pd.DataFrame, known_kinds: dict[str, Kind], made_from: dict[str, str]) -> list[Variable]:
+    """`made_from` names the column that each known dummy stands for."""
     kinds = {name: known_kinds.get(name) or kind_of(column) for name, column in X.items()}
     sample = take_rows(X, evenly_spaced(len(X), INSPECTED_ROWS))
-    flags = [name for name in X if kinds[name] == "number" and _is_flag(sample[name]) and _is_flag(X[name])]
+    numbers = [name for name in X if kinds[name] == "number" and name not in made_from]
+    flags = [name for name in numbers if _is_flag(sample[name]) and _is_flag(X[name])]
+    known = [[name for name in X if made_from.get(name) == source] for source in dict.fromkeys(made_from.values())]
     block_of: dict[str, Variable] = {}
     taken = set(X.columns)
-    for block in _one_hot_blocks(X[flags]):
-        name = _stem(block) or f"{block[0]} … {block[-1]}"
+    for block in [*(block for block in known if len(block) > 1), *_one_hot_blocks(X[flags])]:
+        name = made_from.get(block[0]) or _stem(block) or f"{block[0]} … {block[-1]}"
         while name in taken:
             name += "_*"
         taken.add(name)

@@ -1,0 +1,123 @@
+"""Columns whose values are not those that the model met in training, going by what the model has stored."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from reportgen.arrays import Array, evenly_spaced, take_rows
+from reportgen.evidence import Sign
+from reportgen.models.adapter import Expected
+from reportgen.models.model import Model
+from reportgen.problem.conversion import FEW_LEVELS
+from reportgen.problem.joining import Draft
+from reportgen.problem.judging import Attempt
+from reportgen.problem.matching import Matched
+from reportgen.problem.problem import Oddities
+from reportgen.tables.levels import NEW_LEVEL, level_positions
+from reportgen.tables.variables import as_numbers
+
+INSPECTED_ROWS = 20_000
+# All of these are checked on the sound and the mismatched tables of tests/test_mismatch.py.
+# How many widths of its training span a column's median is outside it, when it is far out. Time gets that far.
+FAR, ADJACENT = 3, 0.1
+# Values that are all this part of the span's size are on another scale. Fewer split points say nothing of the span.
+SHRUNK, ENOUGH_SPLITS = 0.02, 8
+# The part of the rows with new levels: where a known one of a few has vanished, and among many.
+SOME_NEW, NEARLY_ALL = 0.1, 0.95
+# With fewer rows for each, new levels are new ids. With fewer expected, a column is blank by chance.
+ROWS_A_LEVEL, FEWEST_FILLED = 5, 10
+
+
+def find_oddities(matched: Matched) -> Oddities:
+    signs: dict[str, Sign] = {}
+    beyond_splits, moved_on = set(), set()
+    data, training = matched.parts[-1], matched.parts[0] if len(matched.parts) > 1 else None
+    has_new = {name for note in matched.notes if note.code == "new_levels" for name in note.columns}
+    for name, want in zip(data.X, matched.expected, strict=True):
+        if _has_moved_on(name, want, data, training):
+            moved_on.add(name)
+        for part in matched.parts[: -1 if name in moved_on else None]:
+            earlier, column = training.X[name] if training and part is data else None, part.X[name]
+            known = want if earlier is None else _as_in(earlier, want)
+            if name in has_new and _is_recoded(part, name, want):
+                signs.setdefault(name, "unknown_levels")
+            elif column.isna().all():
+                if _is_missed(earlier, np.nan, len(column)) and _expects_values(matched.model, part.X, name, known):
+                    signs.setdefault(name, "blank")
+            elif want.n_splits >= ENOUGH_SPLITS and (column == 0).all():
+                if _is_missed(earlier, 0, len(column)):
+                    signs.setdefault(name, "constant")
+            elif name not in signs and _is_outside(_numbers(column), known):
+                signs[name] = "out_of_range"
+                beyond_splits |= {name} if known.n_splits else set()
+    return Oddities(signs, frozenset(beyond_splits), frozenset(moved_on))
+
+
+def _numbers(column: pd.Series) -> Array:
+    if column.dtype.kind not in "fiu":
+        return np.empty(0)
+    values = as_numbers(column.iloc[evenly_spaced(len(column), INSPECTED_ROWS)])
+    return np.asarray(values[np.isfinite(values)])
+
+
+def _is_missed(training: pd.Series | None, filler: float, n_rows: int) -> bool:
+    """Whether so many rows should have held some other value."""
+    return training is None or (training.notna() & (training != filler)).mean() * n_rows >= FEWEST_FILLED
+
+
+def _as_in(training: pd.Series, want: Expected) -> Expected:
+    values = _numbers(training)
+    low, high = np.quantile(values, [0.01, 0.99]) if len(values) else (0, 0)
+    return replace(want, span=(low, high), n_splits=0) if low < high else want
+
+
+def _has_moved_on(name: str, want: Expected, data: Draft, training: Draft | None) -> bool:
+    if want.kind == "category" or data.X[name].dtype.kind not in "fiub":
+        if data.X[name].dtype.kind == "M" or not training or data.X[name].isna().all():
+            return bool(data.X[name].dtype.kind == "M" and data.X[name].notna().any())
+        ours, theirs = (part.cells.table.frame[part.own_names[name]].astype(str) for part in (data, training))
+        return bool(2 * ours.nunique() < theirs.nunique() and ours.isin(theirs).mean() < 1 - SOME_NEW)
+    span, values = (_as_in(training.X[name], want) if training else want).span, _numbers(data.X[name])
+    if not span or not len(values):
+        return False
+    low, high = span
+    is_later = values.min() > (low + high) / 2 and high < np.median(values) <= high + FAR * max(high - low, 1)
+    # An age in days falls as time goes on, and starts where the training rows' ended.
+    is_younger = abs(values.max() - low) < ADJACENT * (high - low) and np.ptp(values) > SHRUNK * (high - low)
+    return bool(is_later or (is_younger and 0 <= values.min() <= np.median(values) < low))
+
+
+def _is_recoded(part: Draft, name: str, want: Expected) -> bool:
+    own = part.own_names[name]
+    positions = level_positions(part.cells, own, want.levels)
+    is_new = positions == NEW_LEVEL
+    share = is_new.sum() / max(is_new.sum() + (positions >= 0).sum(), 1)
+    if len(want.levels) <= FEW_LEVELS:
+        return bool(share >= SOME_NEW and len(np.unique(positions[positions >= 0])) < pd.notna(list(want.levels)).sum())
+    return bool(share >= NEARLY_ALL and is_new.sum() >= ROWS_A_LEVEL * part.cells.table.frame[own][is_new].nunique())
+
+
+def _expects_values(model: Model, X: pd.DataFrame, name: str, want: Expected) -> bool:
+    """Whether filling a blank column in changes the predictions. It does not if it was blank in training too."""
+    if want.levels:
+        return bool(pd.notna(list(want.levels)).any())
+    blank = Attempt(model, take_rows(X, evenly_spaced(len(X), 200)), np.empty(0))
+    before = np.nan if blank.outputs is None else blank.outputs
+    filled = (blank.with_column(name, pd.Series(np.full(len(blank.X), value))).outputs for value in (-1e9, 1e9))
+    return any(outputs is not None and not np.array_equal(outputs, before) for outputs in filled)
+
+
+def _is_outside(values: Array, want: Expected) -> bool:
+    n_distinct = len(np.unique(values))
+    if not want.span or n_distinct <= 2 or 0 < want.n_splits < ENOUGH_SPLITS:
+        return False
+    (low, high), middle = want.span, float(np.median(values))
+    width = high - low
+    is_shrunk = n_distinct > FEW_LEVELS and np.abs(values).max() < SHRUNK * min(abs(low + high) / 2, width)
+    if want.n_splits:
+        # A step in the outcome gathers the splits in one place, and then has values far out on both sides.
+        is_above = middle > high + FAR * width and values.min() > low - width
+        return bool(is_shrunk or is_above or (middle < low - FAR * width and values.max() < high + width))
+    is_apart = n_distinct > FEW_LEVELS and (values.max() < low or values.min() > high)
+    return bool(is_shrunk or is_apart or max(low - middle, middle - high) > width)

@@ -26,6 +26,8 @@ from reportgen.uncertainty import Estimate, pooled
 # All of these are checked on the sound and the mismatched tables of tests/test_mismatch.py.
 # A model is built on a column that has this part of its own chart. A column varies if this part of it is unusual.
 BUILT_ON, VARIES = 0.02, 0.05
+# That part of the rows has to be so many, or a shuffle may miss them all.
+FEWEST_MOVED = 10
 # A column is to blame if it has this part of either model's response, and the two responses agree less than this.
 LARGE, AGREEMENT = 0.1, 0.4
 # With its training rows in hand, a model has no excuse for losing this part of what its copy explains.
@@ -104,11 +106,12 @@ def _without_response(
         and not is_later
         and _varies(rows, one.columns)
     ]
-    blamed = [name for name in inert if chart[name] >= BUILT_ON]
+    least = max(BUILT_ON, FEWEST_MOVED / problem.model.family.effective_rows(rows.y))
+    blamed = [name for name in inert if chart[name] >= least]
     if inert and not blamed and problem.model.steps:
         # A step may have made a constant of the column, which then has no bar of its own.
         stranded = attempt(problem, lambda problem: stranded_importance(problem.model, rows.X))
-        if not isinstance(stranded, Unavailable) and stranded[0] >= BUILT_ON:
+        if not isinstance(stranded, Unavailable) and stranded[0] >= least:
             blamed = [name for name in inert if set(problem.columns([name])) <= stranded[1]]
     return blamed
 

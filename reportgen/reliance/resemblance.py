@@ -75,7 +75,8 @@ def _require_learning(problem: Problem, train: Rows, test: Rows, outputs: Array)
 
 def _rates_differ(rows: Rows, outputs: Array, original: Array, part: float, errors: float) -> bool:
     ours, theirs = (np.average(table, axis=0, weights=rows.weight) for table in (outputs, original))
-    allowed = part * np.minimum(theirs, 1 - theirs) + errors * np.sqrt(np.maximum(ours, theirs) / len(rows))
+    rarer = np.min([ours, theirs, 1 - ours, 1 - theirs], axis=0)
+    allowed = part * rarer + errors * np.sqrt(np.maximum(ours, theirs) / len(rows))
     return bool(np.any(np.abs(ours - theirs) > allowed))
 
 

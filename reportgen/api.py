@@ -77,7 +77,7 @@ def diagnose(
     With `X_train` and `y_train`, X is the held-out set; `held_out=True` vouches for it without them. With neither,
     X may be what the model was trained on, and reliance is measured on cross-fitted copies.
     `y`, `entity`, `time`, `weight` and `offset` each take one value a row, or the name of a column of X.
-    `docs/usage.md` explains the other options. Bad input raises `reportgen.InputError`.
+    `docs/api.md` explains the other options. Bad input raises `reportgen.InputError`.
     """
     if progress is None:
         progress = sys.stderr.isatty() or "ipykernel" in sys.modules

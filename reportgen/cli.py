@@ -40,7 +40,23 @@ def _settings(options: dict[str, Any]) -> Settings:
 
 def _outputs(options: dict[str, Any], *inputs: Path | None) -> Outputs:
     sources = filter(None, [*inputs, options["config"], options["logo"], options["features"]])
-    return Outputs.of(options["output"], options["slides"], options["charts"], options["templates"], sources)
+    return Outputs.of(
+        options["output"],
+        options["slides"],
+        options["charts"],
+        options["templates"],
+        sources,
+        slides_template=_template(options, "slides_template", ".pptx"),
+        docx_template=_template(options, "docx_template", ".docx"),
+        mlflow_run=options["mlflow_run"],
+    )
+
+
+def _template(options: dict[str, Any], name: str, suffix: str) -> Path | None:
+    """A team's configuration file may name a template that this run has no use for."""
+    is_configured = click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.DEFAULT_MAP
+    is_used = any(path.suffix.lower() == suffix for path in (*options["output"], *options["slides"]))
+    return None if is_configured and not is_used else options[name]
 
 
 @click.group(cls=OneLineErrors, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -78,7 +94,7 @@ def main() -> None:
 @option("--trust", multiple=True, metavar="TYPE,...", help="Types that a skops file may hold.")
 @option("--allow-version-mismatch", is_flag=True, help="Load a model saved by another scikit-learn version.")
 def run(model: Path, data: Path, train: Path | None, held_out: bool, **options: Any) -> int:
-    """Analyse MODEL on DATA and write report.html (or .pdf, .json, .md, .csv, .eml).
+    """Analyse MODEL on DATA and write report.html (or .pdf, .docx, .json, .md, .csv, .eml).
 
     Loading a joblib or pickle file runs its code. Take models from others only as skops or native booster files.
     """

@@ -139,8 +139,11 @@ file_options = _together(
 )
 report_options = _together(
     file_options,
-    option("--slides", type=PLACE, metavar="FILE.pdf", help="Also write a short 16:9 deck."),
+    option("--slides", type=PLACE, multiple=True, metavar="FILE", help="Also write a short deck, as .pptx or .pdf."),
+    option("--slides-template", type=FILE, help="A .pptx or .potx whose masters, fonts and colours the deck takes."),
+    option("--docx-template", type=FILE, help="A .docx or .dotx whose styles, headers and page the Word file takes."),
     option("--charts", type=PLACE, metavar="DIR", help="Also write each chart as SVG and PNG."),
+    option("--mlflow-run", metavar="ID", help="Also attach the report and its main figures to this MLflow run."),
     option("--title", help="The report's title."),
     option("--author", help="Shown under the title."),
     option("--model-version", help="The model's version or release name, shown in every format."),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reportgen.options import Reading, Settings
+from reportgen.render import tracking
 from reportgen.render.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -108,6 +109,9 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     outputs.write(report, writer)
     click.echo(summary, nl=False)
     _say_written(outputs)
+    if outputs.mlflow_run is not None:
+        tracking.log(writer, outputs.mlflow_run)
+        click.echo(f"Logged to the MLflow run {outputs.mlflow_run}", err=True)
     return not failed
 
 

@@ -1,8 +1,10 @@
 """Reports and comparisons as users hold them: their data, with ways to write and show it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from reportgen.languages import checked_language
+from reportgen.render import tracking
 from reportgen.render.outputs import Outputs
 from reportgen.report import comparison, document, storage
 
@@ -13,12 +15,26 @@ class Report(document.Report):
     def save(
         self,
         *paths: str | Path,
-        slides: str | Path | None = None,
+        slides: str | Path | Sequence[str | Path] | None = None,
         charts: str | Path | None = None,
         templates: str | Path | None = None,
+        slides_template: str | Path | None = None,
+        docx_template: str | Path | None = None,
     ) -> None:
-        """Write the report; each extension picks a format (html, pdf, json, md, csv or eml)."""
-        Outputs.of(paths, slides, charts, templates).write(self)
+        """Write the report; each extension picks a format (html, pdf, docx, json, md, csv or eml).
+
+        `slides` is a .pptx or .pdf file, or a list of them.
+        """
+        outputs = Outputs.of(
+            paths, slides, charts, templates, slides_template=slides_template, docx_template=docx_template
+        )
+        outputs.write(self)
+
+    def log_to_mlflow(self, run_id: str | None = None) -> None:
+        """Attach the report to an MLflow run, by default the active one, with its main figures as metrics."""
+        from reportgen.render.templating import Writer
+
+        tracking.log(Writer(self), tracking.checked_run(run_id))
 
     def _repr_html_(self) -> str:
         from reportgen.render.html import notebook_frame

@@ -8,7 +8,8 @@ from reportgen.report.document import Report
 
 
 def feature_table(report: Report) -> bytes:
-    rows = report.table_rows()
+    about = {"model_version": report.model_version, "purpose": report.purpose}
+    rows = [row | {name: value for name, value in about.items() if value} for row in report.table_rows()]
     buffer = io.StringIO()
     writer = csv.DictWriter(buffer, list(rows[0]))
     writer.writeheader()

@@ -1,0 +1,49 @@
+"""How much room text needs, where only the reader's own program will set it."""
+
+import textwrap
+from collections.abc import Sequence
+
+# The average width of a letter, in ems, of a wide text face such as Arial. Cyrillic runs wider than Latin.
+LATIN, OTHER = 0.5, 0.56
+LEADING = 1.2
+
+
+def letter_width(text: str) -> float:
+    return OTHER if sum(letter > "\u024f" for letter in text) > len(text) / 4 else LATIN
+
+
+def line_count(text: str, width: float, size: float) -> int:
+    """In points, as are all lengths here."""
+    letters = max(int(width / size / letter_width(text)), 1)
+    return sum(len(textwrap.wrap(line, letters)) or 1 for line in text.split("\n"))
+
+
+def height(paragraphs: Sequence[str], width: float, size: float) -> float:
+    lines = sum(line_count(paragraph, width, size) for paragraph in paragraphs)
+    return size * (LEADING * lines + 0.55 * (len(paragraphs) - 1))
+
+
+def fitting_size(paragraphs: Sequence[str], width: float, room: float, largest: float) -> float:
+    size = largest
+    while size > 6 and height(paragraphs, width, size) > room:
+        size -= 1
+    return size
+
+
+def column_widths(rows: Sequence[Sequence[str]], width: float, size: float, padding: float) -> list[float]:
+    """As a browser would: each column gets its longest word, and the rest goes to those whose lines are longest."""
+    columns = list(zip(*rows, strict=True))
+
+    def needed(pieces: list[str]) -> float:
+        return max((len(piece) * size * (letter_width(piece) + 0.06) for piece in pieces), default=size) + padding
+
+    words = [min(needed(" ".join(cells).replace("\n", " ").split(" ")), 0.27 * width) for cells in columns]
+    lines = [min(needed("\n".join([*cells[1:], *cells[0].split()]).split("\n")), 0.9 * width) for cells in columns]
+    # Short cells, such as figures, stay on one line.
+    least = [max(word, line if line < 0.22 * width else 0) for word, line in zip(words, lines, strict=True)]
+    least = least if sum(least) < 0.8 * width else words
+    wishes = [max(line - some, 0) for line, some in zip(lines, least, strict=True)]
+    if sum(least) >= width or sum(least) + sum(wishes) <= width:
+        whole = least if sum(least) >= width else [some + wish for some, wish in zip(least, wishes, strict=True)]
+        return [width * one / sum(whole) for one in whole]
+    return [some + (width - sum(least)) * wish / sum(wishes) for some, wish in zip(least, wishes, strict=True)]

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from reportgen.errors import InputError
-from reportgen.render.formats import printable
 
 if TYPE_CHECKING:
     from reportgen.render.templating import Writer
@@ -23,7 +22,7 @@ def drawn(writer: "Writer", folder: Path) -> dict[Path, bytes]:
 
     pictures = {name: writer.charts.svg(name) for name in writer.charts.names}
     letters = "".join(pictures.values())
-    about = printable(writer.macros("office_words.j2").about_model()).strip()
+    about = writer.macros("words.j2").version_and_purpose(writer.document)
     files = {}
     for name, picture in pictures.items():
         vector, raster = svg.standalone(picture, letters), svg.to_png(picture)

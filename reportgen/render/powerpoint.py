@@ -38,6 +38,7 @@ class _Deck:
     def __init__(self, writer: Writer, template: Path | None) -> None:
         self.writer, self.master = writer, open_master(template)
         self.presentation, self.words = self.master.presentation, writer.macros("office_words.j2")
+        self.has_own_look = template is None
         self.language = office.language_tag(writer.document.language)
         self.scale = min(self.presentation.slide_height, self.presentation.slide_width * 0.75) / USUAL_HEIGHT
 
@@ -48,7 +49,7 @@ class _Deck:
         title, body = (slide.placeholders[one.placeholder_format.idx] for one in (layout.title, layout.bodies[0]))
         paragraphs = [p for part in section.find_class("body") for p in part.iter("p", "li")]
         for picture in section.find_class("picture")[:1]:
-            picture_box, text_box = self._divided(layout.room, paragraphs, "wide" in section.classes)
+            picture_box, text_box = self._divided(layout.room, section, paragraphs)
             body.left, body.top, body.width, body.height = text_box
             self._add_picture(slide.shapes, picture_box, picture)
         self._fill(title, layout.title, section.xpath(".//h1 | .//h2")[:1])
@@ -70,9 +71,12 @@ class _Deck:
             listed = f'<p:notesMasterIdLst {nsdecls("p", "r")}><p:notesMasterId r:id="{key}"/></p:notesMasterIdLst>'
             root.xpath("p:sldMasterIdLst")[0].addnext(parse_xml(listed))
 
-    def _divided(self, room: Box, paragraphs: list[Element], is_wide: bool) -> tuple[Box, Box]:
+    def _divided(self, room: Box, section: Element, paragraphs: list[Element]) -> tuple[Box, Box]:
         """The room for the picture, and for the sentences beside or under it."""
-        if not is_wide and room.width > 1.9 * room.height:
+        is_tall = bool(section.find_class("checks"))
+        has_long_name = any(len(word) > 30 for paragraph in paragraphs for word in text_of(paragraph).split())
+        is_beside = room.width > room.height if is_tall else room.width > 1.9 * room.height and not has_long_name
+        if is_beside and "wide" not in section.classes:
             return room.part(width=0.65), room.part(left=0.67, width=0.33)
         needed = text_room.height(list(map(text_of, paragraphs)), room.width / POINT - 40, 18 * self.scale) + 14
         below = min(needed * POINT / room.height, 0.36)
@@ -102,7 +106,7 @@ class _Deck:
                 colour = next((STATUS_COLOURS[name] for name in STATUS_COLOURS if name in span.classes), None)
                 is_name = "name" in span.classes and element.tag == "p"
                 run.font.bold = bool(colour or is_name or "strong" in span.classes or element.tag == "th") or None
-                if colour:
+                if colour and self.has_own_look:  # a company's third colour may be green
                     run.font.color.theme_color = colour
 
     def _add_picture(self, shapes: Any, box: Box, picture: Element) -> None:
@@ -132,7 +136,7 @@ class _Deck:
         if longest * size + 14 > widest * width:
             labels = [_cut(label, widest * width - 14, size) for label in labels]
         share = (1 - for_labels) / len(headings)
-        above = 1.25 * size * max(text_room.line_count(one, 0.9 * share * width, size) for one in headings) + 16
+        above = 1.25 * size * max(text_room.line_count(one, share * width, size) for one in headings) + 16
         box = box._replace(height=min(box.height, int((above + 105 * self.scale * len(rows)) * POINT)))
         top = above * POINT / box.height
         scale = table.get("data-unit"), float(table.get("data-least")), float(table.get("data-most"))

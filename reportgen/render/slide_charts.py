@@ -105,20 +105,40 @@ def add_shape(
         for b in shape.bins
         if b.position is not None
     ]
+    is_large = max(abs(b.outcome) for b in shape.bins) >= 1000
+    rate = "0%" if curve or max(b.outcome for b in shape.bins) >= 0.1 else "0.0%"
+    number_format = rate if shape.of_class is not None else "#,##0" if is_large else "General"
     if curve:
         gaps = [[(curve[0][0], b.outcome), (curve[-1][0], b.outcome)] for b in shape.bins if b.position is None]
         frame = _add_lines(shapes, box, [(heading[-1], curve), *((missing, gap) for gap in gaps)], tone, size)
-        frame.chart.category_axis.tick_labels.number_format = "yyyy-mm" if is_date else "General"
+        _scale(frame.chart.category_axis, [x for x, _ in curve], "yyyy-mm" if is_date else "General", 3)
+        _scale(frame.chart.value_axis, [b.outcome for b in shape.bins], number_format, 4)
+        _paint(frame.chart.value_axis.major_gridlines.format.line.fill, "rule")
     else:
         labels = [shortened(printable(b.label or missing), 18) for b in shape.bins]
-        frame = _add_levels(shapes, box, heading[-1], labels, [b.outcome for b in shape.bins], tone, size)
+        frame = _add_levels(
+            shapes, box, heading[-1], labels, [float(f"{b.outcome:.3g}") for b in shape.bins], tone, size
+        )
+        figures = frame.chart.series[0].data_labels
+        figures.show_value, figures.number_format = True, number_format
     _heading(frame.chart, heading, size + 1, 0)
-    outcome, is_large = frame.chart.value_axis, max(abs(b.outcome) for b in shape.bins) >= 1000
-    outcome.tick_labels.number_format = "0%" if shape.of_class is not None else "#,##0" if is_large else "General"
-    outcome.major_tick_mark = XL_TICK_MARK.NONE
-    outcome.format.line.fill.background()
-    _paint(outcome.major_gridlines.format.line.fill, "rule")
     return frame
+
+
+def _scale(axis: Any, values: Sequence[float], number_format: str, steps: int) -> None:
+    """A few round ticks about the values. Left alone, an axis starts at zero and crowds its labels."""
+    rough = (max(values) - min(values) or abs(values[0]) or 1) / steps
+    power = 10 ** math.floor(math.log10(rough))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+    axis.minimum_scale = float(f"{step * math.ceil(min(values) / step - 1):.12g}")
+    axis.maximum_scale = float(f"{step * math.floor(max(values) / step + 1):.12g}")
+    axis.major_unit, axis.major_tick_mark, axis.tick_label_position = (
+        step,
+        XL_TICK_MARK.NONE,
+        XL_TICK_LABEL_POSITION.LOW,
+    )
+    axis.tick_labels.number_format = "0.0%" if number_format == "0%" and step < 0.01 else number_format
+    axis.format.line.fill.background()
 
 
 def _add_lines(
@@ -142,10 +162,7 @@ def _add_lines(
             series.format.line.dash_style = MSO_LINE.DASH
             chart.has_legend = True
             chart.legend.position, chart.legend.include_in_layout = XL_LEGEND_POSITION.BOTTOM, False
-    across = chart.category_axis
-    across.has_major_gridlines, across.major_tick_mark = False, XL_TICK_MARK.NONE
-    across.tick_label_position = chart.value_axis.tick_label_position = XL_TICK_LABEL_POSITION.LOW
-    across.format.line.fill.background()
+    chart.category_axis.has_major_gridlines = False
     _store(chart, list(zip(*rows, strict=True)), "General")
     return frame
 
@@ -159,8 +176,9 @@ def _add_levels(
     frame = shapes.add_chart(XL_CHART_TYPE.BAR_CLUSTERED, *box, data)
     chart = _plain(frame.chart, size)
     _upright(chart.category_axis, True)
-    chart.value_axis.tick_label_position = XL_TICK_LABEL_POSITION.HIGH
-    chart.value_axis.minimum_scale = 0 if min(values) >= 0 else None
+    chart.value_axis.visible = chart.value_axis.has_major_gridlines = False
+    least, most = min(0, *values), max(0, *values)
+    chart.value_axis.minimum_scale, chart.value_axis.maximum_scale = 1.6 * least, 1.6 * most or 1
     chart.plots[0].gap_width, chart.plots[0].vary_by_categories = 55, False
     chart.series[0].invert_if_negative = False
     _paint(chart.series[0].format.fill, tone)

@@ -35,12 +35,13 @@ def column_widths(rows: Sequence[Sequence[str]], width: float, size: float, padd
     columns = list(zip(*rows, strict=True))
 
     def needed(pieces: list[str]) -> float:
-        return max((len(piece) * size * (letter_width(piece) + 0.06) for piece in pieces), default=size) + padding
+        return max((len(piece) * size * (letter_width(piece) + 0.08) for piece in pieces), default=size) + padding
 
-    words = [min(needed(" ".join(cells).replace("\n", " ").split(" ")), 0.27 * width) for cells in columns]
-    lines = [min(needed("\n".join([*cells[1:], *cells[0].split()]).split("\n")), 0.9 * width) for cells in columns]
+    widest_word = width * min(0.3, 1 / len(columns))
+    words = [min(needed(" ".join(cells).replace("\n", " ").split(" ")), widest_word) for cells in columns]
+    lines = [min(needed("\n".join([*cells[1:], *cells[0].split()]).split("\n")), 2 * width) for cells in columns]
     # Short cells, such as figures, stay on one line.
-    least = [max(word, line if line < 0.22 * width else 0) for word, line in zip(words, lines, strict=True)]
+    least = [max(word, line if line < 0.24 * width else 0) for word, line in zip(words, lines, strict=True)]
     least = least if sum(least) < 0.8 * width else words
     wishes = [max(line - some, 0) for line, some in zip(lines, least, strict=True)]
     if sum(least) >= width or sum(least) + sum(wishes) <= width:

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
-from docx.oxml import OxmlElement, parse_xml
+from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
-from docx.shared import Pt
+from docx.shared import Pt, RGBColor
 
 from reportgen.render import office, text_room
 from reportgen.render.bar_chart import WIDE, shortened
 from reportgen.render.office import Element, Span, text_of
 from reportgen.render.templating import Writer
-from reportgen.render.word_styles import TABLE_TEXT_SIZE, colour, open_blank
+from reportgen.render.word_styles import TABLE_TEXT_SIZE, open_blank
 
 INLINE = {"a", "abbr", "b", "br", "code", "em", "i", "small", "span", "strong", "sub", "sup", "time"}
 HEADINGS = {"h1": "Title", "h2": "heading 1", "h3": "heading 2", "h4": "heading 3"}
@@ -42,8 +42,7 @@ def document(writer: Writer, template: Path | None) -> bytes:
         promise.drop_tree()
     builder = _Document(writer, template, report)
     builder.add_blocks(report)
-    if template is None:
-        builder.add_footer()
+    builder.add_footer()
     builder.set_language()
     return office.finished(builder.document, writer)
 
@@ -111,7 +110,7 @@ class _Document:
             run.bold = bool(marks & BOLD or (bold_names and "name" in marks and "plain" not in marks)) or None
             run.italic = bool(marks & {"em", "i"}) or None
             if tone := next((COLOURS[name] for name in COLOURS if name in marks), None):
-                run._r.get_or_add_rPr()._insert_color(parse_xml(colour(tone)))
+                run.font.color.rgb = RGBColor.from_string(office.THEME[tone])  # as in the charts
             if span.link and span.link.startswith("#"):
                 link = OxmlElement("w:hyperlink", {qn("w:anchor"): _bookmark(span.link[1:])})
                 run._r.addprevious(link)
@@ -136,11 +135,11 @@ class _Document:
 
     def _add_contents(self, nav: Element) -> None:
         """A field that Word can refresh. It has links and no page numbers, which only Word could work out."""
-        self.starts_page = True
         self._paragraph("TOC Heading").add_run(nav.get("aria-label", ""))
         headings = self.source.xpath(".//section[@id]/h2")
         for heading in headings:
             paragraph = self._paragraph("toc 1")
+            paragraph.paragraph_format.keep_with_next = heading is not headings[-1]
             if heading is headings[0]:
                 _start_field(paragraph, r'TOC \o "1-1" \n \h')
             self._write(paragraph, [Span(self._numbered(heading), link="#" + heading.getparent().get("id"))])
@@ -195,7 +194,7 @@ class _Document:
         rows = [row.xpath("th | td") for row in source.iter("tr")]
         count, is_form = max(map(len, rows)), "form" in source.classes
         texts = [[*map(text_of, row), *[""] * (count - len(row))] for row in rows]
-        widths = text_room.column_widths(texts, self.blank.width, TABLE_TEXT_SIZE, 9)
+        widths = text_room.column_widths(texts, self.blank.width, TABLE_TEXT_SIZE, 11)
         if self.heading and not is_form:
             caption = self._add_caption(str(self.words.table_label()), [Span(self.heading)]).paragraph_format
             caption.keep_with_next, caption.space_after = True, Pt(2)
@@ -230,7 +229,12 @@ class _Document:
                 self._add_picture(self._paragraph("Report Table Text", cell.add_paragraph()), image, width - 12)
 
     def add_footer(self) -> None:
-        paragraph = self._paragraph("footer", self.document.sections[0].footer.paragraphs[0])
+        """Unless the template has a footer, or numbers its pages in the header."""
+        page = self.document.sections[0]
+        header = "" if page.header.is_linked_to_previous else page.header.part.element.xml
+        if not page.footer.is_linked_to_previous or "PAGE" in header:
+            return
+        paragraph = self._paragraph("footer", page.footer.paragraphs[0])
         paragraph.paragraph_format.tab_stops.add_tab_stop(Pt(self.blank.width), WD_TAB_ALIGNMENT.RIGHT)
         about = [self.writer.macros("summary.j2").title(), self.words.version()]
         paragraph.add_run(shortened(" · ".join(filter(None, about)), 95) + "\t")

@@ -20,7 +20,7 @@ TABLE_TEXT_SIZE = 9
 THEME_NAMES = {"dk2": "text2"}
 
 
-def colour(name: str) -> str:
+def _colour(name: str) -> str:
     """Word takes it from the theme, so a company's template recolours the report."""
     return f'<w:color {W} w:val="{office.THEME[name]}" w:themeColor="{THEME_NAMES.get(name, name)}"/>'
 
@@ -37,7 +37,7 @@ def _flush(before: int, after: int, alignment: str) -> str:
 
 def _heading(level: int, size: int, before: int) -> tuple[str, str]:
     layout = f'<w:keepNext/><w:keepLines/>{_spacing(before, 4)}<w:outlineLvl w:val="{level - 1}"/>'
-    return layout, f'<w:b/>{colour("accent1") if level == 1 else ""}<w:sz w:val="{2 * size}"/>'
+    return layout, f'<w:b/>{_colour("accent1") if level == 1 else ""}<w:sz w:val="{2 * size}"/>'
 
 
 def _boxed(name: str) -> str:
@@ -47,15 +47,15 @@ def _boxed(name: str) -> str:
 
 # Each paragraph style's layout and type.
 PARAGRAPHS = {
-    "Title": (f"<w:keepNext/>{_spacing(0, 4)}", f'<w:b/>{colour("accent1")}<w:sz w:val="46"/>'),
-    "Subtitle": (_spacing(0, 6), colour("dk2")),
+    "Title": (f"<w:keepNext/>{_spacing(0, 4)}", f'<w:b/>{_colour("accent1")}<w:sz w:val="46"/>'),
+    "Subtitle": (_spacing(0, 6), _colour("dk2")),
     "heading 1": _heading(1, 16, 20),
     "heading 2": _heading(2, 12, 12),
     "heading 3": _heading(3, 11, 8),
-    "TOC Heading": (f"<w:keepNext/>{_spacing(18, 4)}", f'<w:b/>{colour("accent1")}<w:sz w:val="32"/>'),
+    "TOC Heading": (f"<w:keepNext/>{_spacing(18, 4)}", f'<w:b/>{_colour("accent1")}<w:sz w:val="32"/>'),
     "toc 1": (_spacing(0, 2), ""),
-    "caption": (_spacing(4, 8), f'{colour("dk2")}<w:sz w:val="18"/>'),
-    "footer": (_spacing(0, 0), f'{colour("dk2")}<w:sz w:val="17"/>'),
+    "caption": (_spacing(4, 8), f'{_colour("dk2")}<w:sz w:val="18"/>'),
+    "footer": (_spacing(0, 0), f'{_colour("dk2")}<w:sz w:val="17"/>'),
     "List Bullet": (_spacing(0, 3), ""),
     "Report Figure": ("<w:keepNext/>" + _flush(6, 0, "center"), ""),
     "Report Table Text": (_flush(2, 1, "left"), f'<w:sz w:val="{2 * TABLE_TEXT_SIZE}"/>'),

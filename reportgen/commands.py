@@ -66,7 +66,8 @@ def _analysed(
 
     problem, hashes = api.prepare(model, tables, held_out, classes, settings)
     tables.clear()  # the tables as read may be as large again as the problem
-    click.echo(input_notes(problem.notes, problem.loss, len(problem.rows), len(problem.variables)), err=True, nl=False)
+    notes = input_notes(problem.notes, problem.loss, len(problem.rows), len(problem.variables), settings.language)
+    click.echo(notes, err=True, nl=False)
     return api.run(problem, hashes, file_hash or model_sha256(model.estimator), from_file=file_hash is not None)
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from altair.utils.schemapi import debug_mode
 
 from reportgen.render.bar_chart import COLOURS, Bar, Headings, Line, Panel, bar_chart
-from reportgen.render.formats import percent
 from reportgen.render.ladder_chart import ladder_chart
 from reportgen.render.small_charts import correlation_chart, shape_chart
 from reportgen.render.svg import to_svg
@@ -21,6 +20,7 @@ OVERVIEW_LINES, LEADING = 12, 10
 EVIDENCE_LINES = 14
 MEMBERS_SHOWN = 3
 MOST_SHAPES = 12
+LEAST_VISIBLE = 0.005  # of the longest bar
 Layout = tuple[list[Line], list[Panel]]
 
 
@@ -63,8 +63,17 @@ class Charts:
     def svg(self, name: str, narrow: bool = False) -> str:
         if (name, narrow) not in self._drawn:
             with debug_mode(False):  # Altair would validate every piece against its schema
-                self._drawn[name, narrow] = to_svg(*self._chart(name, narrow))
+                self._drawn[name, narrow] = to_svg(*self._chart(name, narrow), self.view.formats)
         return self._drawn[name, narrow]
+
+    def oddities(self, name: str) -> list[str]:
+        """Whether the chart shows an importance that is negative, or over 100%."""
+        if name not in ("reliance", "training", "retraining") and (name != "overview" or self.report.core):
+            return []
+        bars = [bar for line in self._rankings[name]()[0] for bar in line.bars]
+        ends = [end or 0.0 for bar in bars for end in ([bar.low, bar.high] if bar.value is None else [bar.value])]
+        least = LEAST_VISIBLE * max(map(abs, ends), default=0)
+        return self.view.oddities(end * self.view.scale() for end in ends if abs(end) >= least)
 
     def _chart(self, name: str, narrow: bool) -> tuple[Any, str]:
         if name in self._rankings:
@@ -88,7 +97,9 @@ class Charts:
         feature = self.shapes[name]
         assert feature.shape
         is_rate, colour = self.report.study.task != "regression", COLOURS[case(feature)]
-        chart = shape_chart(feature.shape, colour, is_rate, feature.kind == "date", self.words.missing)
+        chart = shape_chart(
+            feature.shape, colour, is_rate, feature.kind == "date", self.words.missing, self.view.formats
+        )
         return chart, self.words.describe_shape(feature)
 
     def _headings(self, chart: str) -> Headings:
@@ -135,7 +146,7 @@ class Charts:
 
     def _parts(self) -> Layout:
         """The core's members, then the other features by name if there is room, or else counted by their case."""
-        view, words = self.view, self.words
+        view, words, percent = self.view, self.words, self.view.formats.percent
         substitutes = {name for member in self.report.core for name in member.substitutes}
         others = [f for f in view.features if f.name not in view.members and f.name not in substitutes]
         is_whole = len(view.core) + len(others) <= OVERVIEW_LINES

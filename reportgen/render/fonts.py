@@ -2,7 +2,7 @@
 
 import base64
 import io
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import font_source_sans_pro
@@ -12,6 +12,21 @@ DIRECTORY = Path(font_source_sans_pro.font_directory)
 FILES = {400: "SourceSansPro-Regular.ttf", 600: "SourceSansPro-Semibold.ttf"}
 # What style sheets may add to the text: page numbers, list marks and capitals.
 ALWAYS = "".join(map(chr, range(32, 127))) + "•·…−–"
+
+
+def ems(text: str) -> float:
+    """How wide the text is set, in font sizes. A letter that the typeface lacks is taken to be square."""
+    widths = _widths()
+    return sum(widths.get(letter, 1.0) for letter in text)
+
+
+@cache
+def _widths() -> dict[str, float]:
+    from fontTools import ttLib
+
+    font = ttLib.TTFont(DIRECTORY / FILES[400], lazy=True)
+    metrics, em = font["hmtx"], font["head"].unitsPerEm
+    return {chr(code): metrics[glyph][0] / em for code, glyph in font.getBestCmap().items()}
 
 
 def font_faces(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 from markupsafe import Markup, escape
 
 from reportgen.render.fonts import font_faces
+from reportgen.render.sandbox import WRITTEN_MARK
 from reportgen.render.templating import Writer
 from reportgen.report.document import Report
 
@@ -17,8 +18,8 @@ def page(writer: Writer, template: str, for_print: bool = False) -> str:
         # No "<" may stand inside the element that holds the JSON.
         data = "" if for_print else writer.document.model_dump_json().replace("<", "\\u003c")
         context |= {"charts": writer.charts, "data": Markup(data)}
-    html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).lstrip()
-    return html.replace(FONTS, font_faces(html), 1)
+    html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).strip()
+    return f"{html.replace(FONTS, font_faces(html), 1)}\n{WRITTEN_MARK}\n"
 
 
 def notebook_frame(report: Report) -> str:

@@ -17,6 +17,7 @@ def draft(writer: Writer) -> bytes:
     message["Date"] = utils.format_datetime(datetime.fromisoformat(writer.view.report.provenance.created))
     message["X-Unsent"] = "1"
     message.set_content(writer.render("email.j2", "text"), cte="quoted-printable")
+    message["Content-Language"] = writer.document.language.replace("_", "-")
     message.add_attachment(html, "text", "html", filename="report.html", params={"charset": "utf-8"})
     message.set_boundary(f"=_{hashlib.sha256(html).hexdigest()[:32]}")
     return message.as_bytes()

@@ -1,5 +1,6 @@
 """The shape of one effect, and the picture of the correlations."""
 
+import json
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import altair as alt
 
 from reportgen.render.bar_chart import layer, shortened
-from reportgen.render.formats import printable
+from reportgen.render.formats import Formats, printable
 from reportgen.render.svg import MUTED
 from reportgen.report.results import Correlation, Shape
 
@@ -16,10 +17,10 @@ SHADES = {90: ("#1d4f8c", "#8a4b00"), 60: ("#6f97c8", "#d08f3e"), 30: ("#cbdaec"
 MOST_NAMED = 32
 
 
-def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing: str) -> Any:
+def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing: str, formats: Formats) -> Any:
     outcome: dict[str, Any] = {
         "scale": alt.Scale(zero=False, nice=False, padding=8),
-        "axis": alt.Axis(title=None, tickCount=3, format="~%" if is_rate else "~s" if _is_large(shape) else ",~f"),
+        "axis": alt.Axis(title=None, tickCount=3, **({"format": "~%"} if is_rate else _ticks(shape, formats))),
     }
     curve = [{"x": b.position * (1000 if is_date else 1), "y": b.outcome} for b in shape.bins if b.position is not None]
     if not curve:
@@ -40,7 +41,7 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
             .encode(place, x=alt.XValue(-8), text=alt.Text("text:N"))
         )
         return alt.layer(guides, dots, names, width=115, height=112)
-    axis = alt.Axis(title=None, tickCount=3, grid=False, format="%Y-%m" if is_date else ",~f")
+    axis = alt.Axis(title=None, tickCount=3, grid=False, format=formats.axis_months() if is_date else ",~f")
     x = (
         alt.X("x:T", scale=alt.Scale(type="utc"), axis=axis)
         if is_date
@@ -63,8 +64,12 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
     return alt.layer(*layers, width=width, height=112)
 
 
-def _is_large(shape: Shape) -> bool:
-    return max(abs(b.outcome) for b in shape.bins) > 10_000
+def _ticks(shape: Shape, formats: Formats) -> dict[str, Any]:
+    largest = max(abs(b.outcome) for b in shape.bins)
+    if largest <= 10_000:
+        return {"format": ",~f"}
+    divisor, unit = formats.axis_unit(largest)
+    return {"labelExpr": f"format(datum.value / {divisor}, ',~f') + (datum.value ? {json.dumps(unit)} : '')"}
 
 
 def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Sequence[tuple[str, int, int]]) -> Any:

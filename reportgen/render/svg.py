@@ -8,7 +8,7 @@ from typing import Any
 import vl_convert
 
 from reportgen.render import fonts
-from reportgen.render.formats import printable
+from reportgen.render.formats import Formats, printable
 
 INK, MUTED = "#1c2733", "#566370"
 CONFIG = {
@@ -42,9 +42,10 @@ def _start() -> None:
     vl_convert.register_font_directory(str(fonts.DIRECTORY))
 
 
-def to_svg(chart: Any, description: str) -> str:
+def to_svg(chart: Any, description: str, formats: Formats) -> str:
     _start()
-    spec = chart.to_dict(validate=False) | {"config": CONFIG, "padding": 2}
+    config = CONFIG | {"locale": {"number": formats.axis_numbers()}}
+    spec = chart.to_dict(validate=False) | {"config": config, "padding": 2}
     svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
     def tidy(tag: re.Match[str]) -> str:

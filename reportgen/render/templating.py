@@ -1,6 +1,7 @@
 """The templates, set up for each kind of text that they write."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import jinja2
 from jinja2.bccache import Bucket
-from markupsafe import Markup
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
 
-from reportgen.errors import InputError
-from reportgen.render import formats
+from reportgen.errors import InputError, first_line
+from reportgen.languages import SOURCE_LANGUAGE, translations
+from reportgen.render.fonts import ems
+from reportgen.render.formats import Formats, markdown_text, printable
+from reportgen.render.sandbox import Overrides, Sandbox
 from reportgen.render.view import View, adds, case
 from reportgen.report.comparison import Comparison
 from reportgen.report.document import Report
@@ -22,7 +27,7 @@ if TYPE_CHECKING:
     from reportgen.render.charts import Charts
 
 Medium = Literal["html", "markdown", "text"]
-NUMBER_FILTERS = (
+FORMAT_FILTERS = (
     "percent",
     "at_most",
     "round_percent",
@@ -33,6 +38,9 @@ NUMBER_FILTERS = (
     "count",
     "amount",
     "score",
+    "ordinal_form",
+    "date",
+    "time",
 )
 
 
@@ -52,21 +60,24 @@ class _Compiled(jinja2.BytecodeCache):
 COMPILED = {medium: _Compiled() for medium in get_args(Medium)}
 
 
-def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | None) -> jinja2.Environment:
-    loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(overrides)] if overrides else []
-    environment = jinja2.Environment(
+def environment_for(
+    medium: Medium, language: str, labels: Mapping[str, str], overrides: Path | None = None
+) -> jinja2.Environment:
+    loaders: list[jinja2.BaseLoader] = [Overrides(overrides)] if overrides else []
+    environment = Sandbox(
         loader=jinja2.ChoiceLoader([*loaders, jinja2.PackageLoader("reportgen.templates", ".")]),
         autoescape=medium == "html",
         undefined=jinja2.StrictUndefined,
         line_statement_prefix="%%",
         keep_trailing_newline=True,
+        auto_reload=False,
         bytecode_cache=COMPILED[medium],
-        extensions=["jinja2.ext.i18n"],
+        extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
     )
-    environment.policies["ext.i18n.trimmed"] = True
-    environment.install_null_translations(newstyle=True)  # type: ignore[attr-defined]
+    formats = Formats(language)
+    _translate(environment, language, formats)
     # Users' text reaches a template only through `text`, `label` or `name`.
-    text = formats.markdown_text if medium == "markdown" else formats.printable
+    text = markdown_text if medium == "markdown" else printable
 
     def label(name: str) -> str:
         return text(labels.get(name, name))
@@ -74,22 +85,43 @@ def _environment(medium: Medium, labels: Mapping[str, str], overrides: Path | No
     def name(value: str) -> str:
         return Markup('<span class="name">{}</span>').format(label(value)) if medium == "html" else label(value)
 
-    def line(value: str) -> str:
-        """Templates wrap their sentences freely; this puts each back on one line."""
-        return type(value)(" ".join(str(value).split()))
+    def joined(parts: Iterable[str]) -> str:
+        return Markup(formats.joined(map(escape, parts))) if medium == "html" else formats.joined(parts)
 
-    environment.filters |= {"text": text, "label": label, "name": name, "line": line, "case": case, "adds": adds}
-    environment.filters |= {name: getattr(formats, name) for name in NUMBER_FILTERS}
+    environment.filters |= {"text": text, "label": label, "name": name, "joined": joined, "case": case, "adds": adds}
+    environment.filters |= {"line": _line, "upper_first": _upper_first, "ems": ems}
+    environment.filters |= {name: getattr(formats, name) for name in FORMAT_FILTERS}
     return environment
 
 
-def input_notes(notes: list[Note], loss: Loss, rows: int, features: int) -> str:
+def _translate(environment: jinja2.Environment, language: str, formats: Formats) -> None:
+    environment.policies["ext.i18n.trimmed"] = True
+    environment.install_gettext_translations(translations(language), newstyle=True)  # type: ignore[attr-defined]
+    plural: Any = environment.globals["ngettext"]
+
+    @jinja2.pass_context
+    def ngettext(context: Context, one: str, many: str, items: int | Sized, /, **values: Any) -> str:
+        """Takes a list as well as a number, and writes `num` as the language does."""
+        number = len(items) if isinstance(items, Sized) else items
+        return plural(context, one, many, number, num=formats.count(number), **values)  # type: ignore[no-any-return]
+
+    environment.globals |= {"ngettext": ngettext, "language": language.replace("_", "-")}
+
+
+def _line(value: str) -> str:
+    """Templates wrap their sentences freely; this puts each back on one line, and leaves no-break spaces alone."""
+    return type(value)(re.sub(r"\s+", " ", str(value), flags=re.ASCII).strip(" "))
+
+
+def _upper_first(value: str) -> str:
+    """Jinja's `capitalize` would lower the rest, names included."""
+    return value[:1].upper() + value[1:]
+
+
+def input_notes(notes: list[Note], loss: Loss, rows: int, features: int, language: str | None) -> str:
     """What was matched, converted or left out, for the terminal before the long work starts."""
-    return (
-        _environment("text", {}, None)
-        .get_template("starting.j2")
-        .render(notes=notes, loss=loss, rows=rows, features=features)
-    )
+    template = environment_for("text", language or SOURCE_LANGUAGE, {}).get_template("starting.j2")
+    return template.render(notes=notes, loss=loss, rows=rows, features=features)
 
 
 class Writer:
@@ -120,7 +152,8 @@ class Writer:
 
     def _template(self, name: str, medium: Medium) -> jinja2.Template:
         if medium not in self._environments:
-            environment = self._environments[medium] = _environment(medium, self.document.labels, self.overrides)
+            environment = environment_for(medium, self.document.language, self.document.labels, self.overrides)
+            self._environments[medium] = environment
             if isinstance(self.document, Report):
                 environment.globals |= {"report": self.document, "view": self.view}
             else:
@@ -131,8 +164,9 @@ class Writer:
     def _blaming_overrides(self, name: str) -> Iterator[None]:
         try:
             yield
-        except jinja2.TemplateError as error:
-            if self.overrides is None:
+        except (jinja2.TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
+            if self.overrides is None or isinstance(error, InputError):
                 raise
             where = f"{error.name}, line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else name
-            raise InputError(f"A template in {self.overrides} fails ({where}: {error.message}). Correct it.") from error
+            cause = error.message if isinstance(error, jinja2.TemplateError) else first_line(error)
+            raise InputError(f"A template in {self.overrides} fails ({where}: {cause}). Correct it.") from error

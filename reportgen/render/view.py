@@ -1,10 +1,11 @@
 """A report arranged for its reader: sorted, grouped and cut to length. Nothing is decided here."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from reportgen.render import formats
+from reportgen.render.formats import MINUS, Formats
 from reportgen.report.document import Report
 from reportgen.report.results import Check, Feature, Group, Interval, Member, Rung
 
@@ -48,7 +49,7 @@ def _size(interval: Interval | None) -> float:
 
 class View:
     def __init__(self, report: Report) -> None:
-        self.report = report
+        self.report, self.formats = report, Formats(report.language)
         self.variable_of = {feature.name: feature.variable for feature in report.features}
         self.by_name = {f.variable: f.model_copy(update={"name": f.variable}) for f in report.features}
         self.members: dict[str, Member] = {member.name: member for member in report.core}
@@ -192,5 +193,14 @@ class View:
 
     def importance(self, value: float, metric: str | None = None) -> str:
         if self.in_percent(metric):
-            return formats.percent(value / self.scale(metric))
-        return formats.score(value, metric or self.report.scores.scoring)
+            return self.formats.percent(value / self.scale(metric))
+        return self.formats.score(value, metric or self.report.scores.scoring)
+
+    def oddities(self, importances: Iterable[float], metric: str | None = None) -> list[str]:
+        """Whether any of these is printed as negative, or as over 100%."""
+        values, scores = [0.0, *importances], self.report.scores
+        found = {
+            "negative": MINUS in self.importance(min(values), metric),
+            "over_100": (metric or scores.scoring) == scores.loss and max(values) > 1.005 * self.scale(metric),
+        }
+        return [oddity for oddity, is_found in found.items() if is_found]

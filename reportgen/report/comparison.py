@@ -35,6 +35,8 @@ class Change(Frozen):
 class Release(Frozen):
     title: str | None
     model: str
+    model_version: str | None = None
+    purpose: str | None = None
     target: str
     created: str
     rows: int
@@ -238,6 +240,8 @@ def _release(report: Report) -> Release:
     return Release(
         title=report.title,
         model=study.model,
+        model_version=report.model_version,
+        purpose=report.purpose,
         target=study.target,
         created=report.provenance.created,
         rows=study.data_rows + study.training_rows,

@@ -32,7 +32,7 @@ def test_help_and_bad_options_import_nothing_heavy():
     script = """
 import sys
 from reportgen.cli import main
-for arguments in (["--help"], ["run", "--help"], ["demo", "--margin", "3"], ["demo", "-o", "a.docx"], ["run"]):
+for arguments in (["--help"], ["run", "--help"], ["demo", "--margin", "3"], ["demo", "-o", "a.odt"], ["run"]):
     try:
         main(arguments)
     except SystemExit:
@@ -46,9 +46,12 @@ print("HEAVY", sorted({"numpy", "pandas", "sklearn", "altair", "jinja2", "pydant
     ("options", "cause"),
     [
         (["-o", "nowhere/report.html"], "Cannot write"),
-        (["-o", "report.docx"], "Cannot tell a format"),
+        (["-o", "report.odt"], "Cannot tell a format"),
+        (["-o", "deck.pptx"], "--slides deck.pptx"),
         (["-o", "data.csv"], "one of the inputs"),
-        (["--slides", "deck.pptx"], ".pdf"),
+        (["--slides", "deck.key"], ".pptx or .pdf"),
+        (["--slides-template", "data.csv"], "Add --slides"),
+        (["--docx-template", "data.csv"], "Add -o"),
         (["--train", "data.csv"], "not both"),
         (["--scoring", "fame"], "not a scikit-learn scorer"),
         (["--fail-on", "leak"], "target_leak"),

@@ -217,7 +217,10 @@ def _add_footers(slide: Any) -> None:
         if source.placeholder_format.type in (Kind.SLIDE_NUMBER, Kind.FOOTER) and source.text_frame.text:
             slide.shapes.clone_placeholder(source)
             body = slide.shapes[-1].text_frame._txBody
-            body[2:] = map(copy.deepcopy, source.element.xpath("p:txBody/a:p[not(.//a:hlinkClick)]") or body[2:])
+            body.clear_content()
+            body.extend(map(copy.deepcopy, source.element.xpath("p:txBody/a:p")))
+            for link in body.xpath(".//*[@r:id]"):  # its address is kept by the layout alone
+                link.getparent().remove(link)
 
 
 def _add_notes_body(slide: Any) -> Any:

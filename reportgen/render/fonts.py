@@ -4,6 +4,7 @@ import base64
 import io
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 import font_source_sans_pro
 
@@ -29,12 +30,13 @@ def _widths() -> dict[str, float]:
     return {chr(code): metrics[glyph][0] / em for code, glyph in font.getBestCmap().items()}
 
 
-def font_faces(text: str) -> str:
-    return _faces("".join(sorted(set(text + text.upper() + ALWAYS))))
+def font_faces(text: str, boxed: str = "") -> str:
+    """The letters in `boxed` are added to the typeface, drawn as its box for a missing letter."""
+    return _faces("".join(sorted(set(text + text.upper() + ALWAYS))), boxed)
 
 
 @lru_cache(8)
-def _faces(letters: str) -> str:
+def _faces(letters: str, boxed: str) -> str:
     from fontTools import subset, ttLib
 
     rules = []
@@ -44,8 +46,22 @@ def _faces(letters: str) -> str:
         cutter.options.drop_tables += ["BASE", "GSUB"]
         cutter.populate(text=letters)
         cutter.subset(font)
+        if boxed:
+            _add_boxes(font, boxed)
         font.flavor, buffer = "woff", io.BytesIO()
         font.save(buffer)
         source = f"url(data:font/woff;base64,{base64.b64encode(buffer.getvalue()).decode()})"
         rules.append(f'@font-face{{font-family:"{FAMILY}";font-weight:{weight};src:{source}}}')
     return "\n".join(rules)
+
+
+def _add_boxes(font: Any, letters: str) -> None:
+    """A glyph for each, so that the text can still be searched and copied."""
+    from fontTools.fontBuilder import FontBuilder
+
+    boxes = {ord(letter): f"box{ord(letter)}" for letter in letters}
+    outlines, metrics, known = font["glyf"], font["hmtx"], font.getBestCmap()
+    for name in boxes.values():
+        outlines[name], metrics[name] = outlines[".notdef"], metrics[".notdef"]
+    font.setGlyphOrder(outlines.glyphOrder)
+    FontBuilder(font=font).setupCharacterMap(known | boxes)

@@ -12,14 +12,14 @@ from reportgen.report.document import Report
 FONTS = "/* fonts */"
 
 
-def page(writer: Writer, template: str, for_print: bool = False) -> str:
+def page(writer: Writer, template: str, for_print: bool = False, boxed: str = "") -> str:
     context: dict[str, object] = {"for_print": for_print}
     if isinstance(writer.document, Report):
         # No "<" may stand inside the element that holds the JSON.
         data = "" if for_print else writer.document.model_dump_json().replace("<", "\\u003c")
         context |= {"charts": writer.charts, "data": Markup(data)}
     html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).strip()
-    return f"{html.replace(FONTS, font_faces(html), 1)}\n{WRITTEN_MARK}\n"
+    return f"{html.replace(FONTS, font_faces(html, boxed), 1)}\n{WRITTEN_MARK}\n"
 
 
 def notebook_frame(report: Report) -> str:

@@ -12,6 +12,7 @@ from reportgen.errors import InputError
 from reportgen.render.html import page
 from reportgen.render.templating import Writer
 from reportgen.report.document import Report
+from reportgen.report.logo import archival
 
 
 def load_weasyprint() -> Any:
@@ -45,13 +46,24 @@ def pdf(writer: Writer, template: str, attach: bool = True) -> bytes:
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
     created = datetime.fromisoformat((document.provenance if isinstance(document, Report) else document.new).created)
-    data = weasyprint.Attachment(
-        string=document.model_dump_json(), name="report.json", created=created, modified=created, relationship="Data"
-    )
     fetcher = URLFetcher(allowed_protocols={"data"}, fail_on_errors=True)
+    attached = {"name": "report.json", "created": created, "modified": created, "relationship": "Data"}
+
+    def written(boxed: str) -> tuple[bytes, str]:
+        """The file, and the letters that no installed font has."""
+        html = page(writer, template, for_print=True, boxed=boxed)
+        if isinstance(document, Report) and document.logo:
+            html = html.replace(document.logo, archival(document.logo))
+        attachments = [weasyprint.Attachment(string=document.model_dump_json(), **attached)] if attach else []
+        options = {"pdf_variant": "pdf/a-3b", "attachments": attachments, "pdf_tags": True}
+        pages = weasyprint.HTML(string=html, url_fetcher=fetcher).render(**options)
+        content = bytes(pages.write_pdf(**options))
+        return content, "".join(sorted({chr(code) for font in pages.fonts.values() for code in font.missing}))
+
     try:
-        html = weasyprint.HTML(string=page(writer, template, for_print=True), url_fetcher=fetcher)
         with _clock_stopped(created):
-            return bytes(html.write_pdf(pdf_variant="pdf/a-3b", attachments=[data] if attach else [], pdf_tags=True))
+            content, missing = written("")
+            # PDF/A forbids the glyph that stands for a missing letter, so each such letter gets a box of its own.
+            return written(missing)[0] if missing else content
     except FatalURLFetchingError as error:
         raise InputError("A template or the logo refers to an outside file. Embed it as a data: URI.") from error

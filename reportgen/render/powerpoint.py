@@ -119,7 +119,7 @@ class _Deck:
             place, size = box.part(left=number * share, width=0.97 * share), round(13 * self.scale)
             size = size if place.width / POINT > 19 * size else round(10 * self.scale)
             name, *rest = text_of(figure.find("figcaption")).split("\n")
-            heading = [shortened(name, int(place.width / POINT / size / 0.62)), *rest]
+            heading = [shortened(name, int(place.width / POINT / size / 0.72)), *rest]
             missing = str(self.writer.charts.words.missing)
             is_date = feature.kind == "date"
             frame = slide_charts.add_shape(shapes, place, feature.shape, heading, case(feature), is_date, missing, size)
@@ -127,14 +127,13 @@ class _Deck:
 
     def _add_bars(self, shapes: Any, box: Box, table: Element) -> None:
         rows, headings = table.xpath("tbody/tr"), list(map(text_of, table.xpath("thead//th")))
-        labels, width = [text_of(row[0]) for row in rows], box.width / POINT
+        names, width = [row[0].get("data-label") for row in rows], box.width / POINT
         size = min(LARGEST_CHART_TEXT * self.scale, box.height / POINT / (len(rows) + 2) / 1.5)
-        longest = max(len(label) * (text_room.letter_width(label) + 0.04) for label in labels)
+        longest = max(len(label) * (text_room.letter_width(label) + 0.04) for label in names)
         widest = 0.5 if len(headings) == 1 else 0.4
-        size = round(max(min(size, (widest * width - 14) / longest), min(size, 11 * self.scale)))
+        size = round(max(min(size, (widest * width - 14) / longest), min(size, 12 * self.scale)))
         for_labels = min((longest * size + 14) / width, widest)
-        if longest * size + 14 > widest * width:
-            labels = [_cut(label, widest * width - 14, size) for label in labels]
+        labels = [_cut(name, widest * width - 13, size) for name in names]
         share = (1 - for_labels) / len(headings)
         above = 1.25 * size * max(text_room.line_count(one, share * width, size) for one in headings) + 16
         box = box._replace(height=min(box.height, int((above + 105 * self.scale * len(rows)) * POINT)))
@@ -151,7 +150,9 @@ class _Deck:
             )
             panel = slide_charts.Panel(heading, bars, *scale)
             frame = slide_charts.add_bars(shapes, whole, plot, panel, size, range_headings)
-            _describe(frame, f"{heading}. " + "; ".join(f"{bar.label}: {bar.text}" for bar in bars))
+            _describe(
+                frame, f"{heading}. " + "; ".join(f"{name}: {bar.text}" for name, bar in zip(names, bars, strict=True))
+            )
 
     def _add_table(self, shapes: Any, box: Box, source: Element) -> None:
         rows = [list(row) for row in source.iter("tr")]

@@ -82,7 +82,7 @@ def add_bars(shapes: Any, box: Box, plot: Box, panel: Panel, size: float, range_
         point.insert(1, _xml("invertIfNegative", "", 'val="0"'))
     per_value = plot.width / box.width / (panel.most - panel.least)
     categories = series._element.xpath("c:cat")[0]
-    categories.addprevious(_labels(bars, panel.unit, per_value))
+    categories.addprevious(_labels(bars, panel.unit, per_value, Pt(size) / box.width))
     columns: list[Sequence[Cell]] = [
         [None, *(bar.label for bar in bars)],
         [panel.heading, *(bar.value for bar in bars)],
@@ -236,18 +236,18 @@ def _lay_out(element: Any, settings: str) -> None:
     element.xpath("c:layout")[0][:] = [_xml("manualLayout", settings)]
 
 
-def _labels(bars: Sequence[Bar], unit: str, per_value: float) -> Any:
+def _labels(bars: Sequence[Bar], unit: str, per_value: float, per_em: float) -> Any:
     """Each figure, moved clear of its range. It follows its cell wherever a number format gives the report's text."""
     shown = '<c:dLblPos val="outEnd"/><c:showLegendKey val="0"/><c:showVal val="1"/><c:showCatName val="0"/>'
     shown += '<c:showSerName val="0"/><c:showPercent val="0"/><c:showBubbleSize val="0"/>'
     labels = ""
     for number, bar in enumerate(bars):
         live = {f"{bar.value:.0%}": "0%", f"{bar.value:.1%}": "0.0%", f"{bar.value:.0f}": "0"}.get(bar.text)
-        end = bar.high if bar.value >= 0 else bar.low
-        shift = 0 if end is None else (end - bar.value) * per_value + math.copysign(LABEL_GAP, bar.value)
+        shift = (max(bar.value, bar.high or 0, 0) - bar.value) * per_value + LABEL_GAP
+        if bar.value < 0:  # it would stand on the left, among the names
+            shift += (0.6 * len(bar.text) + 0.5) * per_em
         labels += f'<c:dLbl><c:idx val="{number}"/>'
-        if shift:
-            labels += f'<c:layout><c:manualLayout><c:x val="{shift:.4f}"/><c:y val="0"/></c:manualLayout></c:layout>'
+        labels += f'<c:layout><c:manualLayout><c:x val="{shift:.4f}"/><c:y val="0"/></c:manualLayout></c:layout>'
         if live:
             labels += f'<c:numFmt formatCode="{live}" sourceLinked="0"/>'
         else:

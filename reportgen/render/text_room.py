@@ -40,9 +40,12 @@ def column_widths(rows: Sequence[Sequence[str]], width: float, size: float, padd
     widest_word = width * min(0.3, 1 / len(columns))
     words = [min(needed(" ".join(cells).replace("\n", " ").split(" ")), widest_word) for cells in columns]
     lines = [min(needed("\n".join([*cells[1:], *cells[0].split()]).split("\n")), 2 * width) for cells in columns]
-    # Short cells, such as figures, stay on one line.
-    least = [max(word, line if line < 0.24 * width else 0) for word, line in zip(words, lines, strict=True)]
-    least = least if sum(least) < 0.8 * width else words
+    # Figures stay on one line, and so do very short words.
+    limits = [0.24 if any(cell[:1].isdigit() for cell in cells) else 0.13 for cells in columns]
+    least = [
+        line if word < line < limit * width else word for word, line, limit in zip(words, lines, limits, strict=True)
+    ]
+    least = least if sum(least) < 0.85 * width else words
     wishes = [max(line - some, 0) for line, some in zip(lines, least, strict=True)]
     if sum(least) >= width or sum(least) + sum(wishes) <= width:
         whole = least if sum(least) >= width else [some + wish for some, wish in zip(least, wishes, strict=True)]

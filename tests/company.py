@@ -46,6 +46,8 @@ def word_template(path):
     for style in list(document.styles):
         if style.name not in ("Normal", "Heading 1", "Header", "Normal Table", "Light List Accent 2"):
             style.delete()
+    for link in document.styles.element.xpath(".//w:link"):
+        link.getparent().remove(link)
     heading = document.styles["Heading 1"]
     heading.style_id, heading.font.size, heading.font.color.rgb = "berschrift1", Pt(19), RGBColor.from_string(ACCENT)
     document.styles["Normal"].font.name = FONT

@@ -198,6 +198,19 @@ def test_a_bad_template_gets_one_line_before_the_work(tmp_path, suffix, options)
         assert f"a.{suffix} is damaged or is not" in refusal(result) and "Analysing" not in result.stderr
 
 
+def test_a_dark_upright_master_with_only_a_two_column_layout_serves(stored, tmp_path):
+    template = pptx.Presentation()
+    template.slide_height *= 2
+    for layout in [one for one in template.slide_layouts if one.name != "Two Content"]:
+        template.slide_layouts.remove(layout)
+    template.slide_master.element.xpath(".//p:bodyStyle/a:lvl1pPr//a:schemeClr")[0].set("val", "bg1")
+    template.save(tmp_path / "dark.pptx")
+    stored.save(slides=tmp_path / "r.pptx", slides_template=tmp_path / "dark.pptx")
+    assert_sound(pptx.Presentation(tmp_path / "r.pptx"))
+    inks = {ink for chart in slide_charts(tmp_path / "r.pptx") for ink in chart._chartSpace.xpath(".//c:txPr//@val")}
+    assert inks == {"bg1"}
+
+
 def test_a_master_without_a_text_layout_is_refused(stored, tmp_path):
     deck = pptx.Presentation()
     for layout in [one for one in deck.slide_layouts if one.name not in ("Title Only", "Blank")]:

@@ -23,7 +23,7 @@ def drawn(writer: "Writer", folder: Path) -> dict[Path, bytes]:
     pictures = {name: writer.charts.svg(name) for name in writer.charts.names}
     letters = "".join(pictures.values())
     about = writer.macros("words.j2").version_and_purpose(writer.document)
-    files = {}
+    files: dict[str, bytes] = {}
     for name, picture in pictures.items():
         vector, raster = svg.standalone(picture, letters), svg.to_png(picture)
         if about:

@@ -12,10 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import lxml.html
+import vl_convert
 from babel.core import Locale, get_global
 from lxml import etree
+from PIL import Image, ImageOps
 
 from reportgen.errors import InputError, first_line
+from reportgen.render import fonts, svg
 from reportgen.render.formats import printable
 
 if TYPE_CHECKING:
@@ -31,7 +34,7 @@ TEMPLATE_TYPES = {
 PRIVATE_PARTS = {
     *("core-properties", "extended-properties", "custom-properties", "thumbnail", "printerSettings", "customXml"),
     *("comments", "commentsExtended", "commentsExtensible", "commentsIds", "commentAuthors", "authors", "people"),
-    *("changesInfo", "revisionInfo", "viewProps", "tags", "attachedTemplate", "stylesWithEffects"),
+    *("changesInfo", "revisionInfo", "tags", "attachedTemplate", "stylesWithEffects"),
 }
 REFERENCES = etree.XPath("//*[@*[contains(namespace-uri(), 'relationships')] = $key]")
 LONGEST_PROPERTY = 255
@@ -105,15 +108,11 @@ def _spans(element: Element, style: Span) -> Iterator[Span]:
 
 def picture(image: Element) -> tuple[io.BytesIO, int, float]:
     """An `img` as PNG, with no metadata, then its width in pixels, and that over its height."""
-    from PIL import Image, ImageOps
-
-    from reportgen.render import svg
-
     kind, _, encoded = image.get("src", "").partition(";base64,")
     try:
         content = base64.b64decode(encoded)
         if kind.endswith("svg+xml"):
-            content = svg.to_png(_without_links(content))
+            content = svg.to_png(content.decode() if "chart" in image.classes else _self_contained(content))
         opened = Image.open(io.BytesIO(content))
         if "chart" in image.classes:
             return io.BytesIO(content), opened.width, opened.width / opened.height
@@ -126,13 +125,19 @@ def picture(image: Element) -> tuple[io.BytesIO, int, float]:
     return buffer, upright.width, upright.width / upright.height
 
 
-def _without_links(drawing: bytes) -> str:
-    """The converter would open any file or address that a drawing refers to."""
+def _self_contained(drawing: bytes) -> str:
+    """The converter would open any file or address that a drawing refers to, and omit text whose font it lacks."""
+    vl_convert.register_font_directory(str(fonts.DIRECTORY))
     root = etree.fromstring(drawing, etree.XMLParser(resolve_entities=False))
+    root.set("font-family", root.get("font-family", "sans-serif"))
     for element in root.iter(etree.Element):
         for name, value in element.items():
             if name.endswith("href") and not value.startswith(("#", "data:image/png", "data:image/jpeg")):
                 del element.attrib[name]
+            elif name == "font-family":
+                element.set(name, f"{value}, {fonts.FAMILY}")
+            elif name == "style":
+                element.set(name, re.sub("font-family:[^;]+", rf"\g<0>, {fonts.FAMILY}", value))
     return str(etree.tostring(root, encoding="unicode"))
 
 
@@ -172,7 +177,7 @@ def unlink(package: Any, kinds: set[str]) -> None:
         for key, relation in list(relations.items()):
             if relation.reltype.rpartition("/")[2] in kinds:
                 relations.pop(key)
-                for reference in [] if root is None else REFERENCES(root, key=key):
+                for reference in REFERENCES(root, key=key) if root is not None else ():
                     reference.getparent().remove(reference)
 
 

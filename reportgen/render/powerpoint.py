@@ -21,15 +21,16 @@ from reportgen.render.view import case
 
 POINT = 12_700
 USUAL_HEIGHT = 6_858_000  # of a slide; sizes of type are given for this one
-LARGEST_BODY, LARGEST_CHART_TEXT = 20, 18
+LARGEST_BODY, LARGEST_CHART_TEXT, LEAST_COMMON_TITLE = 20, 18, 26
 NO_TABLE_STYLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"
 STATUS_COLOURS = {"serious": Colour.ACCENT_5, "flagged": Colour.ACCENT_3, "accepted": Colour.ACCENT_1}
 
 
 def deck(writer: Writer, template: Path | None) -> bytes:
-    builder = _Deck(writer, template)
-    for section in office.page(writer, "slides.html").iter("section"):
-        builder.add_slide(section)
+    builder, page = _Deck(writer, template), office.page(writer, "slides.html")
+    title_size = builder.common_title_size(page.findall(".//h2"))
+    for section in page.iter("section"):
+        builder.add_slide(section, title_size)
     builder.list_notes_master()
     return office.finished(builder.presentation, writer)
 
@@ -42,7 +43,14 @@ class _Deck:
         self.language = office.language_tag(writer.document.language)
         self.scale = min(self.presentation.slide_height, self.presentation.slide_width * 0.75) / USUAL_HEIGHT
 
-    def add_slide(self, section: Element) -> None:
+    def common_title_size(self, titles: list[Element]) -> float:
+        """One size for all titles, unless a very long one would make the others small."""
+        source = self.master.content.title
+        return max(
+            min((_fitting_size(source, source, [one]) for one in titles), default=0), LEAST_COMMON_TITLE * self.scale
+        )
+
+    def add_slide(self, section: Element, title_size: float) -> None:
         is_cover = "cover" in section.classes
         layout = self.master.cover if is_cover else self.master.content
         slide = self.presentation.slides.add_slide(layout.source)
@@ -52,7 +60,8 @@ class _Deck:
             picture_box, text_box = self._divided(layout.room, section, paragraphs)
             body.left, body.top, body.width, body.height = text_box
             self._add_picture(slide.shapes, picture_box, picture)
-        self._fill(title, layout.title, section.xpath(".//h1 | .//h2")[:1])
+            _take_ink(slide, layout.bodies[0])
+        self._fill(title, layout.title, section.xpath(".//h1 | .//h2")[:1], None if is_cover else title_size)
         largest = LARGEST_BODY * self.scale if section.find_class("picture") else None
         self._fill(body, layout.bodies[0], paragraphs, largest)
         for unused in [shape for shape in slide.placeholders if not shape.has_text_frame or not shape.text_frame.text]:
@@ -84,13 +93,8 @@ class _Deck:
 
     def _fill(self, shape: Any, source: Any, paragraphs: list[Element], largest: float | None = None) -> None:
         """The text keeps the layout's size wherever it fits."""
-        own = int(inherited(source, "a:defRPr/@sz") or 1800) / 100
-        width = (shape.width - int(inherited(source, "@marL") or 0)) / POINT - 15
-        if inherited(source, "a:defRPr/@cap") == "all":
-            width /= 1.3
-        texts = list(map(text_of, paragraphs))
-        size = text_room.fitting_size(texts, width, shape.height / POINT - 7, min(own, round(largest or own)))
-        self._write(shape.text_frame, paragraphs, size if size != own else None)
+        size = _fitting_size(shape, source, paragraphs, largest)
+        self._write(shape.text_frame, paragraphs, size if size != _own_size(source) else None)
         shape.text_frame.word_wrap, shape.text_frame.auto_size = True, MSO_AUTO_SIZE.TEXT_TO_FIT_SHAPE
 
     def _write(self, frame: Any, paragraphs: list[Element], size: float | None = None) -> None:
@@ -128,7 +132,7 @@ class _Deck:
     def _add_bars(self, shapes: Any, box: Box, table: Element) -> None:
         rows, headings = table.xpath("tbody/tr"), list(map(text_of, table.xpath("thead//th")))
         names, width = [row[0].get("data-label") for row in rows], box.width / POINT
-        size = min(LARGEST_CHART_TEXT * self.scale, box.height / POINT / (len(rows) + 2) / 1.5)
+        size = min(LARGEST_CHART_TEXT * self.scale, box.height / POINT / (len(rows) + 2) / 1.35)
         longest = max(len(label) * (text_room.letter_width(label) + 0.04) for label in names)
         widest = 0.5 if len(headings) == 1 else 0.4
         size = round(max(min(size, (widest * width - 14) / longest), min(size, 12 * self.scale)))
@@ -175,6 +179,9 @@ class _Deck:
             row.height = Pt(height + air)
             for cell, element in zip(row.cells, elements, strict=True):
                 self._write(cell.text_frame, [element], size)
+                for run in cell.text_frame.paragraphs[0].runs:
+                    if run.font.color.type is None:
+                        run.font.color.theme_color = Colour.TEXT_1
                 cell.vertical_anchor = MSO_ANCHOR.MIDDLE
                 cell.text_frame.paragraphs[0].alignment = PP_ALIGN.RIGHT if "n" in element.classes else PP_ALIGN.LEFT
                 _underline(cell, element.tag == "th")
@@ -184,13 +191,33 @@ class _Deck:
         image, _, aspect = office.picture(logo)
         slide = Box(0, 0, self.presentation.slide_width, self.presentation.slide_height)
         height = min(0.12 * slide.height, 0.22 * slide.width / aspect)
-        left, top = 0.94 * slide.width - height * aspect, 0.07 * slide.height
-        shape = shapes.add_picture(image, int(left), int(top), int(height * aspect), int(height))
+        width = height * aspect
+        corners = [
+            Box(int(0.94 * slide.width - width), int(top), int(width), int(height))
+            for top in (0.07 * slide.height, 0.95 * slide.height - height)
+        ]
+        taken = [
+            Box.of(shapes.title),
+            *(Box.of(one) for one in self.master.cover.source.shapes if not one.is_placeholder),
+        ]
+        shape = shapes.add_picture(image, *min(corners, key=lambda corner: sum(map(corner.overlap, taken))))
         # A dark logo must show on a dark cover.
         fill = parse_xml(f'<a:solidFill {nsdecls("a")}><a:schemeClr val="bg1"/></a:solidFill>')
         shape.element.spPr.append(fill)
         shape.line.width, shape.line.color.theme_color = Pt(6), Colour.BACKGROUND_1
         _describe(shape, logo.get("alt", ""))
+
+
+def _own_size(source: Any) -> float:
+    return int(inherited(source, "a:defRPr/@sz") or 1800) / 100
+
+
+def _fitting_size(shape: Any, source: Any, paragraphs: list[Element], largest: float | None = None) -> float:
+    width = (shape.width - int(inherited(source, "@marL") or 0)) / POINT - 15
+    if inherited(source, "a:defRPr/@cap") == "all":
+        width /= 1.3
+    start = _own_size(source) if largest is None else min(_own_size(source), round(largest))
+    return text_room.fitting_size(list(map(text_of, paragraphs)), width, shape.height / POINT - 7, start)
 
 
 def _bar(label: str, row: Element, cell: Element) -> slide_charts.Bar:
@@ -210,6 +237,15 @@ def _underline(cell: Any, is_heading: bool) -> None:
     colour = '<a:schemeClr val="tx1"/>' if is_heading else f'<a:srgbClr val="{slide_charts.RULE}"/>'
     line = f'<a:lnB {nsdecls("a")} w="9525"><a:solidFill>{colour}</a:solidFill></a:lnB>'
     cell._tc.get_or_add_tcPr().append(parse_xml(line))
+
+
+def _take_ink(slide: Any, body: Any) -> None:
+    """Charts and tables write in the colour of the layout's text, which may be white on a dark ground."""
+    ink = inherited(body, "a:defRPr/a:solidFill/*")
+    charts = [shape.chart._chartSpace for shape in slide.shapes if shape.has_chart]
+    for root in [] if ink is None else [slide.element, *charts]:
+        for colour in root.xpath(".//a:schemeClr[@val='tx1']"):
+            colour.getparent().replace(colour, copy.deepcopy(ink))
 
 
 def _add_footers(slide: Any) -> None:

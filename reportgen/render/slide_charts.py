@@ -187,6 +187,10 @@ def _add_levels(
 
 
 def _plain(chart: Any, size: float) -> Any:
+    for axis_id in chart._chartSpace.xpath(
+        ".//c:axId | .//c:crossAx"
+    ):  # the library's are negative, against the schema
+        axis_id.set("val", axis_id.get("val").lstrip("-"))
     chart.has_legend = False
     chart.font.size, chart.font.color.theme_color = Pt(size), Colour.TEXT_1
     return chart

@@ -18,6 +18,7 @@ from reportgen.render import office
 TITLES = (Kind.TITLE, Kind.CENTER_TITLE)
 BODIES = (Kind.OBJECT, Kind.BODY, Kind.SUBTITLE)
 FURNITURE = (Kind.DATE, Kind.FOOTER, Kind.SLIDE_NUMBER, Kind.HEADER)
+SETTINGS = {RELATIONSHIP_TYPE.VIEW_PROPS: "viewPr", RELATIONSHIP_TYPE.PRES_PROPS: "presentationPr"}
 # The least part of a slide that a body must cover to hold a chart.
 LEAST_BODY = 0.2
 
@@ -35,6 +36,11 @@ class Box(NamedTuple):
     def part(self, left: float = 0, top: float = 0, width: float = 1, height: float = 1) -> "Box":
         sizes = (self.left + left * self.width, self.top + top * self.height, width * self.width, height * self.height)
         return Box(*map(int, sizes))
+
+    def overlap(self, other: "Box") -> int:
+        across = min(self.left + self.width, other.left + other.width) - max(self.left, other.left)
+        down = min(self.top + self.height, other.top + other.height) - max(self.top, other.top)
+        return max(across, 0) * max(down, 0)
 
     @property
     def area(self) -> int:
@@ -118,10 +124,13 @@ def _drop_slides(presentation: Any) -> None:
     for element in presentation.element.xpath(lists):
         element.getparent().remove(element)
     office.unlink(presentation.part.package, {"slide"})
+    for relation in presentation.part.rels.values():
+        if relation.reltype in SETTINGS:  # they too may list slides and shows, but PowerPoint wants the parts
+            relation.target_part.blob = f"<p:{SETTINGS[relation.reltype]} {nsdecls('p')}/>".encode()
 
 
-def inherited(placeholder: Any, path: str) -> str | None:
-    """An attribute of a layout's first level of text, such as `a:defRPr/@sz`, wherever it is set."""
+def inherited(placeholder: Any, path: str) -> Any:
+    """A setting of a layout's first level of text, such as `a:defRPr/@sz`, wherever it is set."""
     master, is_title = placeholder.part.slide_master.element, placeholder.placeholder_format.type in TITLES
     kind = "title" if is_title else "body"
     found = [
@@ -129,7 +138,7 @@ def inherited(placeholder: Any, path: str) -> str | None:
         *master.xpath(f".//p:sp[.//p:ph[@type='{kind}']]//a:lvl1pPr/{path}"),
         *master.xpath(f"p:txStyles/p:{kind}Style/a:lvl1pPr/{path}"),
     ]
-    return str(found[0]) if found else None
+    return found[0] if found else None
 
 
 def _own() -> Any:

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 # The average width of a letter, in ems, of a wide text face such as Arial. Cyrillic runs wider than Latin.
-LATIN, OTHER = 0.5, 0.56
+LATIN, OTHER = 0.5, 0.58
 LEADING = 1.2
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
-from docx.oxml import OxmlElement
-from docx.oxml.ns import qn
+from docx.oxml import OxmlElement, parse_xml
+from docx.oxml.ns import nsdecls, qn
 from docx.shared import Pt, RGBColor
 
 from reportgen.render import office, text_room
@@ -30,6 +30,10 @@ COLOURS = {
     **dict.fromkeys(("quiet", "code", "no_effect", "noted", "skipped"), "dk2"),
     "serious": "accent5",
 }
+CONTENTS = (
+    f'<w:sdt {nsdecls("w")}><w:sdtPr><w:docPartObj><w:docPartGallery w:val="Table of Contents"/><w:docPartUnique/>'
+    "</w:docPartObj></w:sdtPr><w:sdtContent/></w:sdt>"
+)
 SMALL_CHARTS_A_ROW, NAMES_A_ROW = 3, 3
 PIXELS_A_POINT = 3 * WIDE / 480  # of a chart, at which its type is about 9.5 points
 
@@ -135,10 +139,14 @@ class _Document:
 
     def _add_contents(self, nav: Element) -> None:
         """A field that Word can refresh. It has links and no page numbers, which only Word could work out."""
-        self._paragraph("TOC Heading").add_run(nav.get("aria-label", ""))
+        title, box = self._paragraph("TOC Heading"), parse_xml(CONTENTS)
+        title.add_run(nav.get("aria-label", ""))
+        title._p.addprevious(box)
+        box[-1].append(title._p)
         headings = self.source.xpath(".//section[@id]/h2")
         for heading in headings:
             paragraph = self._paragraph("toc 1")
+            box[-1].append(paragraph._p)
             paragraph.paragraph_format.keep_with_next = heading is not headings[-1]
             if heading is headings[0]:
                 _start_field(paragraph, r'TOC \o "1-1" \n \h')

@@ -4,7 +4,6 @@ import html
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -92,9 +91,8 @@ def notes(report):
 def words(report, template="report.html"):
     """The report's running text, as its reader meets it."""
     writer = Writer(report)
-    charts = SimpleNamespace(
-        svg=lambda *_: "", names=writer.charts.names, shapes=writer.charts.shapes, evidence_lines=14
-    )
+    charts = writer.charts
+    charts.svg = lambda *_: ""
     page = writer.render(template, "html", charts=charts, for_print=True, data="").partition("<body")[2]
     return " ".join(
         html.unescape(re.sub(r"</?(span|em|a)\b[^>]*>", "", re.sub(r"</?(?!span|em>|a\b)\w[^>]*>", " ", page))).split()

@@ -1,25 +1,33 @@
 """What must hold of every report, so that no sentence contradicts the data or another sentence."""
 
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from itertools import pairwise
 
 import pytest
 from helpers import words
 
-from reportgen.render.formats import percent
 from reportgen.render.view import View, adds
 
 
 def assert_consistent(report):
     view, text = View(report), words(report)
-    slips = re.findall(r".{30}(?:\bnan%|[(“]None| [,.;] |\(\)|\.\.).{10}", text)
+    russian = words(report.model_copy(update={"language": "ru"}))
+    slips = re.findall(r".{30}(?:\bnan ?%|[(“«]None| [,.;] |\(\)|\.\.|%\().{10}", f"{text} {russian}")
     assert not slips, slips
+    assert _percentages(text) == _percentages(russian)
     if not report.study.has_shares:
         assert not report.core and not view.dropped and "Do not drop or keep anything" in text
         return
     for check in (_core, _carriers, _actions, _order, _page_one):
         check(report, view, text)
+
+
+def _percentages(text):
+    """Without their separators. The intervals' level is spelt out in Russian."""
+    found = re.findall(r"(\d+(?:[.,]\d+)?) ?%", re.sub(r"(?<=\d)[ ,](?=\d{3} ?%)", "", text))
+    return Counter(number.replace(",", ".") for number in found if number != "95")
 
 
 def _core(report, view, text):
@@ -72,7 +80,7 @@ def _page_one(report, view, text):
     first = view.core[0]
     assert report.labels.get(first.name, first.name) in page
     assert first.verdict != "no_effect" and (report.core[0].part.low < 0.25 or first.open_reason is None)
-    assert len(view.core) == 1 or f" with {percent(report.core[0].part.estimate)}" in page
+    assert len(view.core) == 1 or f" with {view.formats.percent(report.core[0].part.estimate)}" in page
     noise = re.search(r"The effects? of (.*?) looks? like noise", page)
     assert not noise or first.verdict == "below_noise" or first.name not in re.split(", | and ", noise[1])
     assert ("Remove " in page) == bool(view.dropped)

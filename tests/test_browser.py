@@ -15,6 +15,21 @@ from reportgen.render.bar_chart import COLOURS
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 needs_chromium = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
+# Level labels that leave their chart or run into another. A text's box is taller than its letters.
+MISPLACED_LABELS = """[...document.querySelectorAll('svg')].flatMap(chart => {
+  const frame = chart.getBoundingClientRect(), faults = [];
+  const labels = [...chart.querySelectorAll('text:not([opacity="0"], [transform*=rotate])')]
+    .map(text => [text.textContent, text.getBoundingClientRect()]).filter(([, box]) => box.width);
+  labels.forEach(([words, a], i) => {
+    if (a.left < frame.left - 2 || a.right > frame.right + 2) faults.push(words);
+    for (const [other, b] of labels.slice(0, i)) {
+      const across = Math.min(a.right, b.right) - Math.max(a.left, b.left);
+      const down = Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top);
+      if (across > 0 && down > 0.35 * a.height) faults.push(`${words} | ${other}`);
+    }
+  });
+  return faults;
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -23,14 +38,17 @@ def pages(stored, tmp_path_factory):
     X, rng = numbers(3000, " ".join(f"sensor_reading_with_a_very_long_name_{i}" for i in range(200)))
     X.iloc[:, 140:] = X.iloc[:, :60].to_numpy() + 0.3 * rng.normal(size=(len(X), 60))
     y = X.iloc[:, 50:70] @ np.linspace(1, 0.1, 20) + rng.normal(size=len(X))
-    diagnose(Ridge(), X, y).save(out / "wide.html", out / "wide.pdf")
+    wide = diagnose(Ridge(), X, y)
+    wide.save(out / "wide.html", out / "wide.pdf")
+    wide.model_copy(update={"language": "ru"}).save(out / "wide-ru.html")
     stored.save(out / "demo.html")
+    stored.model_copy(update={"language": "ru"}).save(out / "demo-ru.html")
     return out
 
 
 @needs_chromium
-@pytest.mark.parametrize("name", ["demo", "wide"])
-def test_no_request_and_no_overflow(pages, name):
+@pytest.mark.parametrize("name", ["demo", "wide", "demo-ru", "wide-ru"])
+def test_no_request_no_overflow_and_no_colliding_labels(pages, name):
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM) as browser:
         for width in (375, 1400):
             page, requests = browser.new_page(viewport={"width": width, "height": 900}, java_script_enabled=False), []
@@ -43,6 +61,7 @@ def test_no_request_and_no_overflow(pages, name):
             )
             assert page.locator("#summary svg:visible").count() == 1
             assert page.locator("svg").count() == page.locator("svg[role=img] > title").count()
+            assert page.evaluate(MISPLACED_LABELS) == []
 
 
 def test_two_hundred_features_make_a_short_document_in_which_each_can_be_found(pages):

@@ -15,7 +15,7 @@ from pypdf import PdfReader
 from sklearn.linear_model import Ridge
 
 import reportgen
-from reportgen.render import formats
+from reportgen.render.formats import Formats
 
 NAMES = [
     "</script><script>alert(1)</script>",
@@ -122,4 +122,5 @@ def test_a_notebook_gets_a_frame_with_no_styles_outside_it(stored):
     ],
 )
 def test_rounding_shows_no_false_zero_or_hundred_and_bounds_round_up(value, shown, bound):
+    formats = Formats("en")
     assert (formats.percent(value), formats.at_most(value)) == (shown, bound)

@@ -7,6 +7,7 @@ from typing import Any
 
 import altair as alt
 
+from reportgen.render.fonts import ems
 from reportgen.render.formats import printable
 from reportgen.render.svg import INK, MUTED
 
@@ -22,7 +23,8 @@ SYMBOLS = {"matters": "circle", "group": "circle", "absorbed": "diamond", "no_ef
 WIDE, NARROW = 660, 330
 LABEL_WIDTH, TAG_WIDTH, GAP = 176, 112, 24
 WIDER_LABEL, NOTE_WIDTH, BAR_LABEL_WIDTH = 205, 140, 40
-LETTER_WIDTH, TITLE_LETTER_WIDTH = 6.4, 7.2
+AXIS_SIZE, TAG_SIZE, LABEL_SIZE, TITLE_SIZE = 12, 12.5, 13, 15
+BOLD = 1.06  # how much wider
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
 
 
+def _fitted(text: str, width: int, size: float) -> str:
+    cuts = (shortened(printable(text), most) for most in range(min(len(text), width), 3, -1))
+    return next((cut for cut in cuts if ems(cut) * size <= width), printable(text))
+
+
 def bar_chart(
     lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, headings: Headings, shared_scale: bool = False
 ) -> Any:
@@ -99,17 +106,31 @@ def bar_chart(
 
 
 def title_layers(title: str, x: int, y: int, narrow: bool) -> list[Any]:
-    wrapped = textwrap.wrap(printable(title), int((NARROW if narrow else WIDE) / TITLE_LETTER_WIDTH))
-    return [_caption(text, x, y - 19 * up, fontWeight=600, fontSize=15) for up, text in enumerate(reversed(wrapped))]
+    wrapped = _wrapped(printable(title), NARROW if narrow else WIDE, BOLD * TITLE_SIZE)
+    return [
+        _caption(text, x, y - 19 * up, fontWeight=600, fontSize=TITLE_SIZE) for up, text in enumerate(reversed(wrapped))
+    ]
+
+
+def _wrapped(text: str, width: int, size: float) -> list[str]:
+    return textwrap.wrap(text, int(len(text) * width / (ems(text) * size))) if text.strip() else []
 
 
 def _notes(lines: Sequence[Line], y: Any, width: int, step: int, headings: Headings) -> list[Any]:
-    most = int(NOTE_WIDTH / LETTER_WIDTH)
-    rows = [{"y": step * (i + 1) - 10, "text": shortened(printable(one.note), most)} for i, one in enumerate(lines)]
-    text = layer(rows).mark_text(align="left", fontSize=12.5, limit=NOTE_WIDTH)
+    rows = [
+        {"y": step * (i + 1) - 10, "text": _fitted(one.note, NOTE_WIDTH - 2, TAG_SIZE)} for i, one in enumerate(lines)
+    ]
+    text = layer(rows).mark_text(align="left", fontSize=TAG_SIZE, limit=NOTE_WIDTH)
     return [
         text.encode(y, x=alt.XValue(width + 8), text=alt.Text("text:N")),
-        _caption(printable(headings.notes), width + 8, -2, color=MUTED, fontSize=12, limit=NOTE_WIDTH),
+        _caption(
+            _fitted(headings.notes, NOTE_WIDTH - 2, AXIS_SIZE),
+            width + 8,
+            -2,
+            color=MUTED,
+            fontSize=12,
+            limit=NOTE_WIDTH,
+        ),
     ]
 
 
@@ -138,7 +159,7 @@ def _panel_layers(
         for i, line in enumerate(lines)
         if line.bars
     ]
-    title = textwrap.wrap(panel.axis, int(width / 5.3))
+    title = _wrapped(panel.axis, width, AXIS_SIZE)
     axis = alt.Axis(
         title=title, format="~%" if panel.in_percent else ",~f", tickCount=max(2, width // 70), grid=not narrow
     )
@@ -172,13 +193,15 @@ def _panel_layers(
 
 
 def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool, width: int) -> list[Any]:
-    layers, most = [], int(width / LETTER_WIDTH)
+    if narrow:  # a label shares its line with a tag
+        width = min(width, NARROW - 34 - int(TAG_SIZE * max((ems(line.tag) for line in lines), default=0)))
+    layers = []
     for bold in (False, True):
         rows = [
             {
                 "y": step * (i + 1) - (25 if narrow else 10),
                 "x": (6 if narrow else -width) + 12 * line.indented,
-                "text": shortened(printable(line.label), most - 2 * line.indented),
+                "text": _fitted(line.label, width - 6 - 12 * line.indented, LABEL_SIZE * (BOLD if bold else 1)),
                 "colour": INK if line.bars else MUTED,
             }
             for i, line in enumerate(lines)
@@ -205,7 +228,7 @@ def _tags(lines: Sequence[Line], y: Any, width: int, step: int, narrow: bool) ->
     ]
     symbol_x, text_x = (width - 4, width - 14) if narrow else (width + 16, width + 26)
     marks = alt.Shape("symbol:N", scale=None), alt.Fill("fill:N", scale=None), alt.Stroke("colour:N", scale=None)
-    text = layer(rows).mark_text(align="right" if narrow else "left", fontSize=12.5)
+    text = layer(rows).mark_text(align="right" if narrow else "left", fontSize=TAG_SIZE)
     return [
         layer(rows).mark_point(size=55, opacity=1, strokeWidth=1.4).encode(y, *marks, x=alt.XValue(symbol_x)),
         text.encode(y, alt.Color("colour:N", scale=None), x=alt.XValue(text_x), text=alt.Text("text:N")),

@@ -21,6 +21,18 @@ def ems(text: str) -> float:
     return sum(widths.get(letter, 1.0) for letter in text)
 
 
+def line_count(text: str, width: float) -> int:
+    """How many lines the text fills in a column that is so many font sizes wide."""
+    lines, used = 0, width
+    for word in filter(None, text.split(" ")):
+        if used + ems(f" {word}") <= width:
+            used += ems(f" {word}")
+        else:
+            whole_lines, used = divmod(ems(word), width)
+            lines += 1 + int(whole_lines)
+    return lines
+
+
 @cache
 def _widths() -> dict[str, float]:
     from fontTools import ttLib

@@ -5,11 +5,12 @@ from typing import Any
 
 import altair as alt
 
-from reportgen.render.bar_chart import COLOURS, NARROW, WIDE, layer, title_layers
+from reportgen.render.bar_chart import COLOURS, LABEL_SIZE, NARROW, WIDE, layer, title_layers
+from reportgen.render.fonts import ems
 from reportgen.render.svg import INK
 from reportgen.report.results import Ladder
 
-AXIS_WIDTH, HEIGHT = 62, 170
+AXIS_WIDTH, HEIGHT, PADDING = 62, 170, 10
 
 
 def ladder_chart(ladder: Ladder, marks: Mapping[int, str], title: str, axes: tuple[str, str], narrow: bool) -> Any:
@@ -23,7 +24,7 @@ def ladder_chart(ladder: Ladder, marks: Mapping[int, str], title: str, axes: tup
     total, width = len(ladder.order), (NARROW if narrow else WIDE) - AXIS_WIDTH - 10
     x = alt.X(
         "kept:Q",
-        scale=alt.Scale(type="sqrt", domain=[1, total], nice=False, zero=False, padding=10),
+        scale=alt.Scale(type="sqrt", domain=[1, total], nice=False, zero=False, padding=PADDING),
         axis=alt.Axis(title=axes[0], values=[row["kept"] for row in rows], format="d", grid=False),
     )
 
@@ -38,10 +39,11 @@ def ladder_chart(ladder: Ladder, marks: Mapping[int, str], title: str, axes: tup
         layer(rows).mark_circle(color=blue, size=40, opacity=1).encode(x, y("y")),
     ]
     for level, (kept, text) in enumerate(sorted(marks.items())):
-        mark, is_right = (
-            layer([{"kept": kept, "text": text}]),
-            (kept / total) ** 0.5 > (0.45 if narrow else 0.75 if level else 0.3),
-        )
+        mark = layer([{"kept": kept, "text": text}])
+        along = (kept**0.5 - 1) / (total**0.5 - 1)
+        on_left, needed = PADDING + along * (width - 2 * PADDING), 5 + LABEL_SIZE * ems(text)
+        # The first label goes left of its line and the second right, where there is room.
+        is_right = on_left >= needed and (not level or width - on_left < needed)
         height = HEIGHT - 8 - 17 * level
         label = mark.mark_text(align="right" if is_right else "left", dx=-5 if is_right else 5, color=green)
         layers.append(mark.mark_rule(color=green, strokeDash=[4, 3]).encode(x))

@@ -41,7 +41,8 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
             .encode(place, x=alt.XValue(-8), text=alt.Text("text:N"))
         )
         return alt.layer(guides, dots, names, width=115, height=112)
-    axis = alt.Axis(title=None, tickCount=3, grid=False, format=formats.axis_months() if is_date else ",~f")
+    numbers = ",~f" if max(abs(point["x"]) for point in curve) >= 10_000 else "~f"  # a year has no separator
+    axis = alt.Axis(title=None, tickCount=3, grid=False, format=formats.axis_months() if is_date else numbers)
     x = (
         alt.X("x:T", scale=alt.Scale(type="utc"), axis=axis)
         if is_date

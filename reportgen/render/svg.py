@@ -28,6 +28,7 @@ CONFIG = {
         "ticks": False,
         "labelPadding": 5,
         "labelOverlap": True,
+        "labelSeparation": 4,
     },
 }
 UNUSED = re.compile(

@@ -60,14 +60,18 @@ def _uri(kind: str, content: bytes) -> str:
 
 def _checked_picture(path: Path) -> str:
     """Its kind, by its content."""
-    from PIL import Image
+    from PIL import Image, ImageFile
 
+    # Importing WeasyPrint makes Pillow accept a file that is cut short.
+    was_lenient, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
     try:
         with Image.open(path, formats=["PNG", "JPEG"]) as picture:
             picture.load()
             return "png" if picture.format == "PNG" else "jpeg"
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(f"The logo {path} is damaged, or is no PNG or JPEG picture. Export it again.") from error
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = was_lenient
 
 
 def _checked_drawing(path: Path) -> str:

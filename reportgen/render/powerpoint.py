@@ -22,6 +22,7 @@ from reportgen.render.view import case
 POINT = 12_700
 USUAL_HEIGHT = 6_858_000  # of a slide; sizes of type are given for this one
 LARGEST_BODY, LARGEST_CHART_TEXT, LEAST_COMMON_TITLE = 20, 18, 26
+TABLE_FILL = 0.85  # a table does not shrink its text, so it needs slack for a wide font
 NO_TABLE_STYLE = "{2D5ABB26-0587-4C30-8999-92F81FD0307C}"
 STATUS_COLOURS = {"serious": Colour.ACCENT_5, "flagged": Colour.ACCENT_3, "accepted": Colour.ACCENT_1}
 
@@ -161,14 +162,14 @@ class _Deck:
     def _add_table(self, shapes: Any, box: Box, source: Element) -> None:
         rows = [list(row) for row in source.iter("tr")]
         texts, padding = [list(map(text_of, row)) for row in rows], 15
-        for size in range(round(18 * self.scale), 5, -1):
+        for size in range(round(17 * self.scale), 5, -1):
             widths = text_room.column_widths(texts, box.width / POINT, size, padding)
             heights = [
                 8
                 + max(text_room.height([text], width - padding, size) for text, width in zip(row, widths, strict=True))
                 for row in texts
             ]
-            if sum(heights) <= box.height / POINT:
+            if sum(heights) <= TABLE_FILL * box.height / POINT:
                 break
         frame = shapes.add_table(len(rows), len(widths), *box)
         table, air = frame.table, min((box.height / POINT - sum(heights)) / len(rows), size)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 # The average width of a letter, in ems, of a wide text face such as Arial. Cyrillic runs wider than Latin.
 LATIN, OTHER = 0.5, 0.58
 LEADING = 1.2
+LONGEST_WHOLE_WORD = 18  # a longer one is a name, and may break
 
 
 def letter_width(text: str) -> float:
@@ -24,10 +25,16 @@ def height(paragraphs: Sequence[str], width: float, size: float) -> float:
 
 
 def fitting_size(paragraphs: Sequence[str], width: float, room: float, largest: float) -> float:
-    size = largest
+    words = [word for paragraph in paragraphs for word in paragraph.split() if len(word) <= LONGEST_WHOLE_WORD]
+    widest = max((len(word) * (letter_width(word) + 0.1) for word in words), default=1)
+    size = min(largest, max(width // widest, 6))
     while size > 6 and height(paragraphs, width, size) > room:
         size -= 1
     return size
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def column_widths(rows: Sequence[Sequence[str]], width: float, size: float, padding: float) -> list[float]:
@@ -41,7 +48,7 @@ def column_widths(rows: Sequence[Sequence[str]], width: float, size: float, padd
     words = [min(needed(" ".join(cells).replace("\n", " ").split(" ")), widest_word) for cells in columns]
     lines = [min(needed("\n".join([*cells[1:], *cells[0].split()]).split("\n")), 2 * width) for cells in columns]
     # Figures stay on one line, and so do very short words.
-    limits = [0.24 if any(cell[:1].isdigit() for cell in cells) else 0.13 for cells in columns]
+    limits = [0.24 if 2 * sum(map(_has_digit, cells[1:])) >= len(cells) - 1 else 0.13 for cells in columns]
     least = [
         line if word < line < limit * width else word for word, line, limit in zip(words, lines, limits, strict=True)
     ]

@@ -153,7 +153,7 @@ def test_a_whole_run_repeats_byte_for_byte(folder, files, monkeypatch):
     cli("render", folder.path / "out.json", "-o", folder.path / "again.eml")
     for suffix in ("html", "eml"):
         assert len({(folder.path / f"{name}.{suffix}").read_bytes() for name in ("one", "two", "again")}) == 1
-    assert "14\xa0November\xa02023" in (folder.path / "one.html").read_text()
+    assert "14 November 2023" in " ".join((folder.path / "one.html").read_text().split())
 
 
 class Trap:

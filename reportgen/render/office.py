@@ -177,7 +177,8 @@ def unlink(package: Any, kinds: set[str]) -> None:
         for key, relation in list(relations.items()):
             if relation.reltype.rpartition("/")[2] in kinds:
                 relations.pop(key)
-                for reference in REFERENCES(root, key=key) if root is not None else ():
+                references: list[Element] = [] if root is None else REFERENCES(root, key=key)
+                for reference in references:
                     reference.getparent().remove(reference)
 
 

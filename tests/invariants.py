@@ -25,8 +25,8 @@ def assert_consistent(report):
 
 
 def _percentages(text):
-    """Without their separators. The intervals' level is spelt out in Russian."""
-    found = re.findall(r"(\d+(?:[.,]\d+)?) ?%", re.sub(r"(?<=\d)[ ,](?=\d{3} ?%)", "", text))
+    """Without their thousands. The intervals' level is spelt out in Russian."""
+    found = re.findall(r"(\d+(?:[.,]\d+)?) ?%", re.sub(r"(?<=\d),(?=\d{3}%)", " ", text))
     return Counter(number.replace(",", ".") for number in found if number != "95")
 
 

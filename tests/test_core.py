@@ -153,7 +153,7 @@ def test_an_open_category_gets_a_direction():
     X["plan"] = np.where(np.arange(len(X)) % 3, "basic", "gold")
     report = diagnose(encoded(Ridge()), X, y + 0.4 * (X.plan == "gold"))
     assert (features(report)["plan"].open_reason, features(report)["plan"].highest_level) == ("few_rows", "gold")
-    assert "“gold” seems to go with higher target" in words(report)
+    assert "the target seems higher for “gold”" in words(report)
 
 
 def test_house_prices_get_an_answer():

@@ -106,7 +106,7 @@ class Formats:
         return self._locale.ordinal_form(value)
 
     def date(self, stamp: str) -> str:
-        return dates.format_date(datetime.fromisoformat(stamp), "long", self._locale)
+        return dates.format_date(datetime.fromisoformat(stamp), "long", self._locale).replace(" ", "\N{NO-BREAK SPACE}")
 
     def time(self, stamp: str) -> str:
         return dates.format_time(datetime.fromisoformat(stamp), "short", locale=self._locale)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from reportgen.options import Reading, Settings
+from reportgen.render import tracking
 from reportgen.render.outputs import Outputs
 
 if TYPE_CHECKING:
@@ -66,7 +67,8 @@ def _analysed(
 
     problem, hashes = api.prepare(model, tables, held_out, classes, settings)
     tables.clear()  # the tables as read may be as large again as the problem
-    click.echo(input_notes(problem.notes, problem.loss, len(problem.rows), len(problem.variables)), err=True, nl=False)
+    notes = input_notes(problem.notes, problem.loss, len(problem.rows), len(problem.variables), settings.language)
+    click.echo(notes, err=True, nl=False)
     return api.run(problem, hashes, file_hash or model_sha256(model.estimator), from_file=file_hash is not None)
 
 
@@ -108,6 +110,9 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     outputs.write(report, writer)
     click.echo(summary, nl=False)
     _say_written(outputs)
+    if outputs.mlflow_run is not None:
+        tracking.log(writer, outputs.mlflow_run)
+        click.echo(f"Logged to the MLflow run {outputs.mlflow_run}", err=True)
     return not failed
 
 

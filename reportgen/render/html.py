@@ -5,20 +5,21 @@ import re
 from markupsafe import Markup, escape
 
 from reportgen.render.fonts import font_faces
+from reportgen.render.sandbox import WRITTEN_MARK
 from reportgen.render.templating import Writer
 from reportgen.report.document import Report
 
 FONTS = "/* fonts */"
 
 
-def page(writer: Writer, template: str, for_print: bool = False) -> str:
+def page(writer: Writer, template: str, for_print: bool = False, boxed: str = "") -> str:
     context: dict[str, object] = {"for_print": for_print}
     if isinstance(writer.document, Report):
         # No "<" may stand inside the element that holds the JSON.
         data = "" if for_print else writer.document.model_dump_json().replace("<", "\\u003c")
         context |= {"charts": writer.charts, "data": Markup(data)}
-    html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).lstrip()
-    return html.replace(FONTS, font_faces(html), 1)
+    html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).strip()
+    return f"{html.replace(FONTS, font_faces(html, boxed), 1)}\n{WRITTEN_MARK}\n"
 
 
 def notebook_frame(report: Report) -> str:

@@ -14,6 +14,7 @@ from reportgen.render.templating import environment_for
 
 NOT_TRANSLATED_YET = {"slides.html"}
 ENGLISH_ONLY = {"verification.j2"}
+UNREAD_MACROS = {"raising"}  # they print keys or styles
 ENVIRONMENT = environment_for("text", "en", {})
 NOT_READ = re.compile(r"<style>.*?</style>|<[^<>]*>|&\w+;", re.DOTALL)
 PROSE = re.compile(r"[A-Z][a-z]|[a-z]{2} [a-z]")
@@ -71,7 +72,7 @@ def printed(node):
             return f" {node.value} " if isinstance(node.value, str) else ""
         case nodes.Block(name="style") | nodes.Assign() | nodes.ExprStmt():
             return ""
-        case nodes.Macro(name="raising"):  # it prints a key
+        case nodes.Macro(name=name) if name in UNREAD_MACROS:
             return ""
         case nodes.CondExpr():
             return printed(node.expr1) + (printed(node.expr2) if node.expr2 else "")

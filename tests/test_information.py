@@ -161,7 +161,7 @@ def test_an_open_case_gives_its_best_estimate_and_direction():
     faint = features(report)["faint"]
     assert (faint.open_reason, faint.significant_alone, faint.direction) == ("few_rows", True, "falling")
     text = words(report)
-    assert "though there are signs of an effect" in text and "higher values seem to go with lower target" in text
+    assert "There are signs of an effect" in text and "the target seems lower at higher values" in text
     assert "feature alone, but not the stricter one that allows for testing so many" in text
 
 

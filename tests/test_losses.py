@@ -130,7 +130,7 @@ def test_the_feature_that_sets_the_spread_matters_to_a_high_quantile_and_not_to_
     text = words(report)
     assert "trained to reduce: quantile loss at the 90th percentile" in text and "R²" not in text
     assert f"is at or under its prediction {(y[4200:] <= predicted).mean():.0%} of the time" in text
-    assert "higher values go with a higher 90th percentile of target" in text
+    assert "the higher the value, the higher the 90th percentile of target" in text
     assert verdicts(diagnose(light("l1"), table, y))["spread"] == "no_effect"
 
 

@@ -85,6 +85,7 @@ def test_twenty_one_is_counted_as_one_but_is_them(n, counted, pronoun):
 def test_numbers_money_and_lists(language, written):
     f = Formats(language)
     assert " | ".join([f.percent(-0.023), f.amount(1250, "₽"), f.figure(0.01234), f.joined("abc")]) == written
+    assert f.percent(-1.5e40).replace(",", ".").startswith("−1.50E42")
     assert f.axis_unit(250_000) == (1000, {"en": "k", "ru": "\xa0тыс."}[language])
 
 

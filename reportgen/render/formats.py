@@ -16,6 +16,7 @@ UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 MARKDOWN_MARK = re.compile(r"[\\`*\[\]|#~!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+]")
 SOURCE_LOCALE = "en_GB"  # the templates' spelling
 MINUS = "−"
+TOO_SMALL, TOO_LONG = 1e-5, 1e13  # to write out
 
 
 def printable(text: object) -> str:
@@ -34,8 +35,14 @@ class Formats:
         self._locale = Locale.parse(SOURCE_LOCALE if checked_language(language) == SOURCE_LANGUAGE else language)
 
     def _decimal(self, value: float, decimals: int, trailing_zeros: bool = True) -> str:
+        if abs(value) >= TOO_LONG:
+            return self._scientific(value, 3)
         pattern = "#,##0" + ("." + ("0" if trailing_zeros else "#") * decimals if decimals else "")
         return numbers.format_decimal(round(float(value), decimals) + 0.0, pattern, self._locale).replace("-", MINUS)
+
+    def _scientific(self, value: float, digits: int) -> str:
+        rounded = f"{value:.{digits - 1}e}"
+        return numbers.format_scientific(rounded, f"0.{'0' * (digits - 1)}E0", self._locale).replace("-", MINUS)
 
     def _points(self, number: str) -> str:
         pattern = self._locale.percent_formats[None]
@@ -67,9 +74,8 @@ class Formats:
         if value == 0:
             return self.count(0)
         magnitude = math.floor(math.log10(abs(value)))
-        if not -6 < magnitude < 13:
-            rounded = f"{value:.{digits - 1}e}"
-            return numbers.format_scientific(rounded, f"0.{'0' * (digits - 1)}E0", self._locale).replace("-", MINUS)
+        if not TOO_SMALL <= abs(value) < TOO_LONG:
+            return self._scientific(value, digits)
         decimals = digits - 1 - magnitude
         return self._decimal(round(value, decimals), max(decimals, 0), trailing_zeros)
 

@@ -1,15 +1,21 @@
 """Array types and the few array helpers that every stage needs."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from reportgen import memory
+
 Array = NDArray[Any]
 
 
 def dense(matrix: Any) -> Array:
-    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+    if not hasattr(matrix, "toarray"):
+        return np.asarray(matrix)
+    memory.require("A sparse matrix, made dense,", math.prod(matrix.shape) * matrix.dtype.itemsize)
+    return np.asarray(matrix.toarray())
 
 
 def take_rows(table: Any, rows: Array) -> Any:

@@ -1,9 +1,14 @@
+import gzip
+import importlib
 import os
 import pickle
+import shlex
 import subprocess
 import sys
 
 import catboost
+import cloudpickle
+import joblib
 import lightgbm
 import numpy as np
 import pytest
@@ -16,6 +21,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
 import reportgen
+from reportgen.models.files import Loading, load_model
 
 RAW, Y = mixed(1200)
 X = with_categories(RAW)
@@ -141,14 +147,23 @@ def test_an_mlflow_folder(folder, flavor):
     ] == auc_in_memory(model)
 
 
+class Unloadable:
+    def __reduce__(self):
+        return int, ("a layout that has changed",)
+
+
 def test_a_pickle_from_another_scikit_learn_version(folder, monkeypatch):
     table, y = regression(300)
     model = Ridge().fit(table, y)
     with monkeypatch.context() as patch:
-        patch.setattr(sklearn.base, "__version__", "1.2.2")
+        patch.setattr(sklearn.base, "__version__", "1.4.2")
         (folder.path / "old.pkl").write_bytes(pickle.dumps(model))
+        joblib.dump([Unloadable(), model], folder.path / "changed.joblib", compress=3)
     arguments = folder.path / "old.pkl", folder.table(table, y)
-    assert "scikit-learn==1.2.2" in refusal(folder.run(*arguments))
+    command = shlex.split(refusal(folder.run(*arguments)).partition("environment: ")[2])
+    assert command[:4] == [sys.executable, "-m", "reportgen.beside", "scikit-learn==1.4.2"]
+    assert command[command.index("--") :][:4] == ["--", "run", *map(str, arguments)]
+    assert "scikit-learn==1.4.2" in refusal(folder.run(folder.path / "changed.joblib", arguments[1]))
     assert folder.run(*arguments, "--allow-version-mismatch").exit_code == 0
 
 
@@ -158,6 +173,91 @@ def test_a_missing_library_is_named(folder, monkeypatch):
     assert "pip install imbalanced-learn" in refusal(
         folder.run(folder.path / "model.pkl", folder.table(*regression(50)))
     )
+
+
+@pytest.mark.parametrize("fault", ["raise ValueError('numpy.dtype size changed')", "import absent", "(1).split"])
+@pytest.mark.parametrize("name", ["model.pkl", "model.cbm"])
+def test_a_library_that_fails_to_import_is_no_damaged_file(folder, monkeypatch, name, fault):
+    (folder.path / "catboost.py").write_text(fault)
+    monkeypatch.syspath_prepend(folder.path)
+    monkeypatch.delitem(sys.modules, "catboost")
+    (folder.path / name).write_bytes(b"CBM1" if name.endswith("cbm") else b"ccatboost\nCatBoost\n.")
+    message = refusal(folder.run(folder.path / name, folder.table(*regression(50))))
+    assert "needs catboost, which is here but fails to import" in message
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("the file was unpickled",)
+
+
+@pytest.mark.parametrize("suffix", ["bst", "model", "SKOPS", "Json", "UBJ", "cbm", "CB", "TXT", "json.gz", "onnx"])
+def test_a_file_named_as_a_safe_one_is_never_unpickled(tmp_path, suffix):
+    (tmp_path / "MLmodel").write_text(f"flavors: {{xgboost: {{data: m.{suffix}}}}}")
+    for content in (pickle.dumps(Trap()), b"N0" + pickle.dumps(Trap(), 0), gzip.compress(pickle.dumps(Trap()))):
+        (tmp_path / f"m.{suffix}").write_bytes(content)
+        for path in (tmp_path / f"m.{suffix}", tmp_path):
+            with pytest.raises(reportgen.InputError):
+                load_model(path, Loading())
+
+
+@pytest.mark.parametrize(
+    "suffix", ["txt", "json", "ubj", "cbm", "cat.json", "skops", "joblib", "joblib.z", "joblib.xz"]
+)
+def test_a_file_that_is_cut_off_anywhere_is_called_damaged(tmp_path, suffix):
+    path = tmp_path / f"whole.{suffix}"
+    if suffix in boosters():
+        model = boosters()[suffix].fit(X[TRAIN], Y[TRAIN])
+        getattr(model, "booster_", model).save_model(str(path))
+    elif suffix == "cat.json":
+        boosters()["cbm"].set_params(cat_features=[]).fit(X[["Amount"]], Y).save_model(str(path), format="json")
+    else:
+        (skops.io.dump if suffix == "skops" else joblib.dump)(Ridge().fit(*regression(50)), path)
+    whole = path.read_bytes()
+    assert load_model(path.rename(tmp_path / path.name.upper()), Loading()) is not None
+    for length in [0, 3, *range(10, len(whole) - 30, len(whole) // 40), len(whole) - 30]:
+        path.write_bytes(whole[:length])
+        with pytest.raises(reportgen.InputError, match="damaged"):
+            load_model(path, Loading())
+
+
+OWN_CODE = """
+from sklearn.linear_model import Ridge
+from {0}_helper import doubled
+
+class Doubling(Ridge):
+    def predict(self, X):
+        return doubled(super().predict(X))
+"""
+
+
+@pytest.fixture
+def own_code(tmp_path, monkeypatch, request):
+    """A model in an MLflow folder, whose class and helper are in its `code` and nowhere else."""
+    name, code = request.node.name, tmp_path / "m" / "code"
+    code.mkdir(parents=True)
+    (code / f"{name}.py").write_text(OWN_CODE.format(name))
+    (code / f"{name}_helper.py").write_text("def doubled(values):\n    return 2 * values")
+    (code.parent / "MLmodel").write_text("flavors: {sklearn: {pickled_model: model.pkl, code: code}}")
+    monkeypatch.setattr(sys, "path", [*sys.path, str(code)])
+    joblib.dump(importlib.import_module(name).Doubling().fit(*regression(300)), code.parent / "model.pkl")
+    del sys.path[-1], sys.modules[name], sys.modules[f"{name}_helper"]
+    return code / f"{name}.py"
+
+
+def test_an_mlflow_folder_s_code_travels_with_the_model(own_code, tmp_path):
+    model = load_model(own_code.parents[1], Loading())
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).predict([[1, 0, 0]]).round())"
+    elsewhere = subprocess.run([sys.executable, "-c", script], input=cloudpickle.dumps(model), capture_output=True)
+    assert elsewhere.stdout.strip() == b"[4.]"
+
+
+def test_a_config_s_import_is_relative_to_it(own_code, folder):
+    config = own_code.parents[1] / "settings.toml"
+    config.write_text(f'import = ["code/{own_code.name}"]')
+    arguments = config.with_name("model.pkl"), folder.table(*regression(300))
+    assert "--import" in refusal(folder.run(*arguments))
+    assert folder.report(*arguments, "--config", config).study.model == "Doubling"
 
 
 TRAINING_SCRIPT = """

@@ -3,6 +3,7 @@ import threading
 
 import numpy as np
 import pytest
+import sklearn
 from distributed import Client, LocalCluster
 from distributed.diagnostics.plugin import SchedulerPlugin
 from helpers import diagnose, encoded, mixed, refusal, regression
@@ -12,6 +13,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
 import reportgen
+from reportgen.cluster import connect
+from reportgen.parallel import Workers
 from reportgen.reliance import permutation
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
@@ -78,6 +81,18 @@ def test_a_cluster_gives_the_local_numbers_even_if_a_worker_stops(model):
 def test_a_cluster_of_one_thread(model):
     with LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster:
         assert results(model, scheduler=cluster.scheduler_address) == results(model)
+        with connect(cluster.scheduler_address) as connected:
+            assert settings_seen_by(Workers(cluster=connected)) == {"pandas"}
+
+
+def settings_seen_by(workers, **options):
+    with sklearn.config_context(transform_output="pandas"):
+        return set(workers.spread(lambda _: sklearn.get_config()["transform_output"], range(12), **options))
+
+
+@pytest.mark.parametrize("processes", [False, True])
+def test_scikit_learn_s_settings_reach_threads_and_processes(processes):
+    assert settings_seen_by(Workers(2), processes=processes) == {"pandas"}
 
 
 def test_an_unreachable_scheduler(folder, monkeypatch):

@@ -5,6 +5,7 @@ benchmarks/ on which the value is checked.
 """
 
 from reportgen.information.interface import Information, Reference
+from reportgen.information.privacy import is_unmistakable
 from reportgen.information.stage import study
 
-__all__ = ["Information", "Reference", "study"]
+__all__ = ["Information", "Reference", "is_unmistakable", "study"]

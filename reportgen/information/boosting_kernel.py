@@ -1,9 +1,9 @@
 """Growing and applying one small histogram tree. `bins` has a line for each column."""
 
 import numpy as np
-from numba import njit
 
 from reportgen.arrays import Array
+from reportgen.compiling import njit
 
 DEPTH = 4
 SPLITS = 2**DEPTH - 1

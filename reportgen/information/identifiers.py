@@ -1,7 +1,6 @@
 """Columns that name or number a row instead of describing it."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from reportgen.arrays import evenly_spaced
 from reportgen.evidence import IdentifierKind
 from reportgen.tables.variables import Values
 
-# These are matched to whole words, as `_words` writes a name.
+# These are matched to whole words, as `name_words` writes a name.
 ID_NAME = re.compile(r"\b(id|uuid|guid|key|hash)$|^id\b")
 POSTCODE_NAME = re.compile(
     r"\b(bill(ing)?|ship(ping)?|mail(ing)?|cust(omer)?|home|work)?(zip(cd)?|postal|plz|post code)\b"
@@ -43,7 +42,7 @@ def identifier_kind(values: Values, n_rows: int, is_entity: bool) -> IdentifierK
     whole = values.is_whole
     if values.ordered and not whole:
         return None
-    name = _words(values.name)
+    name = name_words(values.name)
     if POSTCODE_NAME.search(name) and not MEASURE_NAME.search(name):
         return "postcode"
     if whole:
@@ -59,7 +58,7 @@ def identifier_kind(values: Values, n_rows: int, is_entity: bool) -> IdentifierK
     return kind
 
 
-def _words(name: str) -> str:
+def name_words(name: str) -> str:
     """`billingZIP_5` is "billing zip 5"."""
     return " ".join(WORD_BREAK.sub(" ", name).lower().split())
 
@@ -81,12 +80,3 @@ def _number_kind(values: Values, n_rows: int, nearly_unique: bool) -> Identifier
 def find_identifiers(values: list[Values], n_rows: int, entity_column: str | None) -> dict[int, IdentifierKind]:
     kinds = {i: identifier_kind(one, n_rows, one.name == entity_column) for i, one in enumerate(values)}
     return {position: kind for position, kind in kinds.items() if kind}
-
-
-def private_variables(values: list[Values], identifiers: Collection[int], entity_column: str | None) -> set[int]:
-    """Those whose values no report shows: identifiers, also where they have too few values to be flagged."""
-    return {
-        i
-        for i, one in enumerate(values)
-        if i in identifiers or one.name == entity_column or ID_NAME.search(_words(one.name))
-    }

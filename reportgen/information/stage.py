@@ -13,12 +13,13 @@ from reportgen.information.agreement import Agreement
 from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
 from reportgen.information.grouping import correlations, similarity_order
-from reportgen.information.identifiers import find_identifiers, private_variables
+from reportgen.information.identifiers import find_identifiers
 from reportgen.information.interactions import with_interactions
 from reportgen.information.interface import Information, Reference
 from reportgen.information.leaks import find_leaks
 from reportgen.information.learner import Learner
 from reportgen.information.outcomes import outcomes
+from reportgen.information.privacy import private_variables
 from reportgen.information.realism import impossible_rows
 from reportgen.information.reference import FittedReference
 from reportgen.information.refinement import with_finer_terms

@@ -1,23 +1,47 @@
 """Loading a model from a file or an MLflow folder."""
 
-import importlib
 import re
-import sys
 import warnings
-from collections.abc import Sequence
+import zipfile
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import cloudpickle
 import joblib
 from sklearn.exceptions import InconsistentVersionWarning
 
-from reportgen.errors import InputError, first_line, listed
-from reportgen.models import catboost, lightgbm, xgboost
+from reportgen import memory
+from reportgen.compression import BLOCK, unpacked
+from reportgen.errors import InputError, listed
+from reportgen.models import native
+from reportgen.models.load_failures import explained
+from reportgen.models.own_code import import_definitions, importable
 
-PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
+Format = Literal["skops", "lightgbm", "xgboost", "catboost", "pickle"]
 MLFLOW_FILES = {"sklearn": "pickled_model", "lightgbm": "data", "xgboost": "data", "catboost": "data"}
+BY_START: dict[bytes, Format] = {
+    rb"PK": "skops",
+    rb"(\xef\xbb\xbf)?tree": "lightgbm",
+    rb'CBM1|\s*\{\s*"(ctr_data|features_info|model_info)"': "catboost",
+    rb"\s*\{|binf": "xgboost",
+}
+# Names that promise a file which runs no code. Whatever such a file holds, it is never unpickled.
+BY_EXTENSION: dict[str, Format] = {
+    "skops": "skops",
+    **dict.fromkeys(("txt", "lgb", "lgbm", "lightgbm"), "lightgbm"),
+    **dict.fromkeys(("json", "ubj", "ubjson", "xgb", "xgboost", "bst", "model"), "xgboost"),
+    **dict.fromkeys(("cbm", "cb", "catboost"), "catboost"),
+}
+OTHER_TOOLS = ("onnx", "pmml", "safetensors")
+PACKED = re.compile(r"(\.(gz|z|bz2|xz|lzma|lz4|zip))*[. ]*$")
+PICKLE_START = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n")
+NATIVE: dict[Format, Callable[[Path], Any]] = {
+    "lightgbm": native.load_lightgbm,
+    "xgboost": native.load_xgboost,
+    "catboost": native.load_catboost,
+}
 
 
 @dataclass(frozen=True)
@@ -27,108 +51,104 @@ class Loading:
     allow_version_mismatch: bool = False
 
 
+@dataclass(frozen=True)
+class _Saved:
+    file: Path
+    code: Path | None = None  # the folder of modules that was saved with it
+    is_skops: bool = False
+
+
 def load_model(path: Path, loading: Loading) -> Any:
     for name in loading.imports:
-        _import_definitions(name)
-    if path.is_dir():
-        path = _mlflow_file(path)
+        import_definitions(name)
+    saved, form = _in_mlflow_folder(path) if path.is_dir() else _Saved(path), None
     try:
+        form = _format(saved)
+        _check_memory(saved.file, form)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             if not loading.allow_version_mismatch:
                 warnings.simplefilter("error", InconsistentVersionWarning)
-            return _load(path, loading)
-    except InputError:
+            if form in NATIVE:
+                return NATIVE[form](saved.file)
+            return _load_skops(saved, loading.trust) if form == "skops" else _load_pickle(saved)
+    except (InputError, MemoryError):
         raise
-    except InconsistentVersionWarning as mismatch:
-        saved = mismatch.original_sklearn_version
-        raise InputError(
-            f"{path.name} was saved with scikit-learn {saved}, but {mismatch.current_sklearn_version} is installed and "
-            f"may predict wrongly with it. Run pip install scikit-learn=={saved}, or use --allow-version-mismatch."
-        ) from mismatch
-    except ModuleNotFoundError as error:
-        module = (error.name or "").partition(".")[0]
-        raise InputError(
-            f"{path.name} needs the module {error.name!r}. Install it (pip install {PACKAGES.get(module, module)}), "
-            "in the version used for training, or, if it is your own code, give its file with --import."
-        ) from error
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or first_line(error)}.") from error
     except Exception as error:
-        if symbol := re.search(r"(?:get|has no) attribute '([\w.]+)'", str(error)):
-            raise InputError(
-                f"{path.name} needs {symbol[1]!r}, which is not defined here. Give the module or file that defines it "
-                "with --import, or install the library versions used for training."
-            ) from error
-        raise InputError(
-            f"{path.name} is damaged or is not a joblib, pickle, skops or booster file ({first_line(error)})."
-        ) from error
+        raise explained(saved.file, error, is_pickle=form in ("pickle", None)) from error
 
 
-def _load(path: Path, loading: Loading) -> Any:
-    with path.open("rb") as file:
+def _format(saved: _Saved) -> Format:
+    with saved.file.open("rb") as file:
         start = file.read(400)
-    # Only what is plainly no other format is unpickled, and never a file that is named as a safe one.
-    if start.startswith(b"PK") or path.suffix == ".skops":
-        return _load_skops(path, loading.trust)
-    if start.startswith(b"tree"):
-        return lightgbm.load(path)
-    if (
-        start.startswith(b"CBM1")
-        or path.suffix == ".cbm"
-        or re.match(rb'\s*\{\s*"(ctr_data|features_info|model_info)"', start)
-    ):
-        return catboost.load(path)
-    if start.lstrip().startswith(b"{") or path.suffix in (".json", ".ubj", ".xgb"):
-        return xgboost.load(path)
-    if path.suffix in (".txt", ".lgb"):
-        return lightgbm.load(path)
-    return joblib.load(path)
+    if plain := next((form for pattern, form in BY_START.items() if re.match(pattern, start)), None):
+        return plain
+    _, dot, extension = PACKED.sub("", saved.file.name.lower(), count=1).rpartition(".")
+    if dot and extension in OTHER_TOOLS:
+        raise InputError(f"{saved.file.name} is not supported. Give a joblib, pickle, skops or booster file.")
+    promised = "skops" if saved.is_skops else BY_EXTENSION.get(extension) if dot else None
+    if promised is None:
+        return "pickle"
+    with unpacked(saved.file) as file:
+        if PICKLE_START.match(file.read(100)):
+            raise InputError(
+                f"{saved.file.name} is given as a file that runs no code, but is damaged or holds a pickle, which "
+                "would. If you trust its source, give the file itself, under a name that ends in .pkl."
+            )
+    return promised
 
 
-def _load_skops(path: Path, trust: Sequence[str]) -> Any:
+def _check_memory(path: Path, form: Format) -> None:
+    remedy = "Give a smaller model"
+    memory.require(path.name, path.stat().st_size, remedy)
+    if form == "skops":
+        with zipfile.ZipFile(path) as archive:
+            memory.require(path.name, sum(part.file_size for part in archive.infolist()), remedy)
+    elif form == "pickle":
+        with unpacked(path) as file:
+            while file.read(BLOCK):
+                memory.require(path.name, file.tell(), remedy)
+
+
+def _load_pickle(saved: _Saved) -> Any:
+    with importable(saved.code) if saved.code else nullcontext():
+        return joblib.load(saved.file)
+
+
+def _load_skops(saved: _Saved, trust: Sequence[str]) -> Any:
     from skops import io
 
-    needed = io.get_untrusted_types(file=path)
+    needed = io.get_untrusted_types(file=saved.file)
     trusted = {name.strip() for names in trust for name in names.split(",")}
     if untrusted := [name for name in needed if name not in trusted]:
         raise InputError(
-            f"{path.name} holds types that skops does not trust: {listed(untrusted, 50)}. "
+            f"{saved.file.name} holds types that skops does not trust: {listed(untrusted, 50)}. "
             f"If you trust the file's source, add --trust {','.join(untrusted)}"
         )
-    return io.load(path, trusted=needed)
+    # The folder's code runs only if the user has trusted a type that it defines.
+    homes = {name.partition(".")[0] for name in needed}
+    code = saved.code if saved.code and homes & {module.stem for module in saved.code.iterdir()} else None
+    with importable(code) if code else nullcontext():
+        return io.load(saved.file, trusted=needed)
 
 
-def _mlflow_file(folder: Path) -> Path:
+def _in_mlflow_folder(folder: Path) -> _Saved:
     import yaml
 
     try:
         flavors = yaml.safe_load((folder / "MLmodel").read_text(encoding="utf-8"))["flavors"]
-        files: list[Path] = [folder / flavors[flavor][key] for flavor, key in MLFLOW_FILES.items() if flavor in flavors]
-    except (OSError, ValueError, yaml.YAMLError, KeyError, TypeError) as error:
+        name = next((name for name in MLFLOW_FILES if name in flavors), None)
+        if name is None:
+            raise InputError(f"{folder} holds MLflow flavors {listed(flavors)}; supported are {listed(MLFLOW_FILES)}.")
+        flavor = flavors[name]
+        file = folder / flavor[MLFLOW_FILES[name]]
+        code = folder / (flavor.get("code") or flavors.get("python_function", {}).get("code") or "code")
+    except InputError:
+        raise
+    except (OSError, ValueError, yaml.YAMLError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{folder} has no readable MLmodel file. Give a model file or an MLflow model folder."
         ) from error
-    if not files:
-        raise InputError(f"{folder} holds MLflow flavors {listed(flavors)}; supported are {listed(MLFLOW_FILES)}.")
-    if not files[0].resolve().is_relative_to(folder.resolve()):
+    if not all(part.resolve().is_relative_to(folder.resolve()) for part in (file, code)):
         raise InputError(f"The MLmodel file in {folder} points outside its folder. Give the model file itself.")
-    return files[0]
-
-
-def _import_definitions(name: str) -> None:
-    """Make a module's classes loadable under its own name and under `__main__`, where a training script leaves them."""
-    is_file = name.endswith(".py") or Path(name).is_file()
-    if is_file and not Path(name).is_file():
-        raise InputError(f"--import {name}: there is no such file.")
-    sys.path.insert(0, str(Path(name).resolve().parent if is_file else Path.cwd()))
-    try:
-        module = importlib.import_module(Path(name).stem if is_file else name)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"--import {name} failed ({first_line(error)}).") from error
-    for symbol, value in vars(module).items():
-        if not symbol.startswith("__"):
-            setattr(sys.modules["__main__"], symbol, value)
-    # Workers elsewhere do not have the file, so its code travels with the model.
-    if "site-packages" not in (module.__file__ or ""):
-        cloudpickle.register_pickle_by_value(module)
+    return _Saved(file, code if code.is_dir() else None, flavor.get("serialization_format") == "skops")

@@ -13,7 +13,9 @@ from reportgen.pipeline import summary
 from reportgen.pipeline.features import features
 from reportgen.pipeline.follow_up import FollowUp
 from reportgen.pipeline.joining import Measurements
+from reportgen.pipeline.masking import masked
 from reportgen.report.results import Action, Check, Group, Ladder, Member, Price, Provenance, Removal, Rung, Shap
+from reportgen.report.seal import sealed
 
 
 def assemble(
@@ -33,7 +35,7 @@ def assemble(
         name: actions.action(one, rulings[name], dropped, evidence) for name, one in evidence.variables.items()
     }
     skipped = _skipped(measured, evidence, further)
-    return Report(
+    report = Report(
         title=settings.title,
         author=settings.author,
         model_version=settings.model_version,
@@ -68,6 +70,7 @@ def assemble(
         notes=summary.notes(measured),
         provenance=origin,
     )
+    return sealed(masked(report, evidence))
 
 
 def _skipped(measured: Measurements, evidence: Evidence, further: FollowUp) -> dict[str, Unavailable]:

@@ -10,7 +10,7 @@ from reportgen.fingerprints import Fingerprints
 from reportgen.problem.problem import Problem
 from reportgen.report.results import Fact, Provenance
 
-LIBRARIES = ("feature-reportgen", "scikit-learn", "numpy", "pandas", "scipy", "numba", "shap")
+LIBRARIES = ("feature-reportgen", "scikit-learn", "numpy", "pandas", "scipy", "numba")
 
 
 def provenance(problem: Problem, fingerprints: Fingerprints) -> Provenance:
@@ -37,6 +37,8 @@ def provenance(problem: Problem, fingerprints: Fingerprints) -> Provenance:
         data_file_sha256=fingerprints.data_file,
         training_sha256=fingerprints.training,
         hashed_columns=fingerprints.columns,
+        data_columns=fingerprints.data_columns,
+        training_columns=fingerprints.training_columns,
         settings=recorded,
         versions=versions | problem.model.final.versions(),
     )

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
-from numba import njit
 
 from reportgen.arrays import Array
+from reportgen.compiling import njit
 from reportgen.families import Family
 from reportgen.families.binomial import true_class_probability
 from reportgen.families.links import to_probability

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import optimize, stats
 
 from reportgen.arrays import Array
+from reportgen.compiling import njit
 from reportgen.families.scale import scores_for_readers
 from reportgen.models.model import Model
 from reportgen.options import Score, score_name

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic
 
 from reportgen.arrays import Array
+from reportgen.compiling import njit
 
 # A row's value in up to 15 shuffles, and then its own.
 LANES = 16

@@ -312,6 +312,13 @@ class Study(Frozen):
     has_shares: bool
 
 
+class HashedColumn(Frozen):
+    name: str
+    role: str  # feature, target, entity, time, weight or offset
+    by_name: bool  # false if no file need call it so: it was given as an array, or its name is withheld
+    digest: str = Field(pattern=r"^[0-3]?\d\.\d{1,10}\.[0-9a-f]+$")
+
+
 class Provenance(Frozen):
     created: str = Field(pattern=r"^\d{4}-(0\d|1[0-2])-[0-3]\dT\d\d:\d\d:\d\dZ$")
     model_sha256: str | None
@@ -322,3 +329,6 @@ class Provenance(Frozen):
     hashed_columns: list[str]
     settings: dict[str, Fact]
     versions: dict[str, str]
+    data_columns: list[HashedColumn] = []
+    training_columns: list[HashedColumn] = []
+    seal: str | None = None

@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from reportgen import memory
 from reportgen.errors import InputError, first_line
+from reportgen.report import seal
 from reportgen.report.document import FORMAT, Report
 from reportgen.report.migration import migrated
 
@@ -19,9 +21,22 @@ Loaded = TypeVar("Loaded", bound=Report)
 
 
 def load(path: Path, kind: type[Loaded]) -> Loaded:
+    report = _validated(path, kind)
+    if seal.state(report) == "edited":
+        logging.getLogger(__name__).warning("%s was edited after the analysis, so its figures may be wrong.", path.name)
+    return report
+
+
+def read(path: Path) -> Report:
+    """For a caller that looks at the seal itself."""
+    return _validated(path, Report)
+
+
+def _validated(path: Path, kind: type[Loaded]) -> Loaded:
     if path.suffix.lower() not in {".json", ".html", ".htm", ".pdf"}:
         raise InputError(f"{path.name} is not a saved report: give its .json, .html or .pdf file.")
     try:
+        memory.require(path.name, 2 * path.stat().st_size, "Check that it is a report")
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
@@ -15,11 +16,11 @@ from pyarrow import compute
 
 from reportgen.errors import InputError, first_line, listed
 from reportgen.hashes import file_sha256
-from reportgen.options import MAX_FILE_BYTES, MAX_ROWS, Reading
+from reportgen.options import MAX_FILE_BYTES, Reading
+from reportgen.tables import footprint
 from reportgen.tables.table import Table, check_size, name_key
-from reportgen.tables.text_rows import HEADER_SEARCH_LINES, Batch, batched, collect, find_header, header_fit
+from reportgen.tables.text_rows import DELIMITERS, HEADER_SEARCH_LINES, Batch, batched, collect, find_header, header_fit
 
-DELIMITERS = ",;\t|"
 BATCH_CHARACTERS = 4_000_000
 
 
@@ -36,7 +37,7 @@ def read_table(path: Path, wanted: Collection[object], reading: Reading) -> Tabl
             f"{path.name} is not {reading.encoding.removesuffix('-sig')} text. "
             "Name its encoding with --encoding, such as cp1252 or utf-16."
         ) from error
-    except (OSError, EOFError, zlib.error, pa.ArrowException) as error:
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or first_line(error)
         raise InputError(f"Cannot read {path.name}: {cause}. Check the path and that the file is whole.") from error
     if table.frame.empty:
@@ -47,14 +48,14 @@ def read_table(path: Path, wanted: Collection[object], reading: Reading) -> Tabl
 def _read_parquet(path: Path, keys: set[str], reading: Reading) -> Table:
     from pyarrow import parquet
 
-    file = parquet.ParquetFile(path)
-    check_size(path.name, file.metadata.num_rows, file.metadata.num_columns)
-    return _typed(path, file.read(), keys, reading)
+    footprint.check_parquet(path)
+    return _typed(path, parquet.ParquetFile(path).read(), keys, reading)
 
 
 def _read_feather(path: Path, keys: set[str], reading: Reading) -> Table:
     from pyarrow import feather
 
+    footprint.check_feather(path)
     table = feather.read_table(path, memory_map=True)
     check_size(path.name, table.num_rows, table.num_columns)
     return _typed(path, table, keys, reading)
@@ -70,9 +71,7 @@ def _typed(path: Path, table: pa.Table, keys: set[str], reading: Reading) -> Tab
 def _read_delimited(path: Path, keys: set[str], reading: Reading) -> Table:
     csv.field_size_limit(2**30)
     zipped = path.suffix.lower() == ".gz"
-    if not zipped and path.stat().st_size > 2 * MAX_ROWS:
-        with path.open("rb") as raw:
-            check_size(path.name, sum(block.count(b"\n") for block in iter(lambda: raw.read(2**24), b"")) - 1, 0)
+    footprint.check_delimited(path)
     with (gzip.open if zipped else open)(path, "rt", encoding=reading.encoding, newline="") as file:
         top = list(islice(file, HEADER_SEARCH_LINES))
         splits = {mark: [_header_cells(top, start, mark) for start in range(len(top))] for mark in DELIMITERS}
@@ -107,6 +106,7 @@ def _header_cells(lines: list[str], start: int, delimiter: str) -> list[str]:
 def _read_workbook(path: Path, keys: set[str], reading: Reading) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
+    footprint.check_workbook(path, only_sheet=reading.sheet is not None)
     try:
         book = CalamineWorkbook.from_path(path)
         if reading.sheet is not None and reading.sheet not in book.sheet_names:

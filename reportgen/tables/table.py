@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen import memory
 from reportgen.arrays import Array, dense
 from reportgen.errors import InputError, listed
 from reportgen.options import MAX_COLUMNS, MAX_ROWS, Reading
+
+# The least that a run holds for each cell: a value of four bytes, and one copy of it.
+CELL_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,8 @@ def from_memory(X: Any, source: str) -> Table:
     if len(shape) != 2:
         raise InputError(f"{source} must be a table with rows and columns, not an object of shape {shape}.")
     check_size(source, *shape)
+    if hasattr(X, "toarray"):
+        memory.require(f"{source}, made dense,", shape[0] * shape[1] * 2 * X.dtype.itemsize)
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):

@@ -13,6 +13,7 @@ from reportgen.errors import InputError, listed
 from reportgen.options import Reading
 from reportgen.tables.table import Table, check_size, name_key
 
+DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 50
 BATCH_ROWS = 2_000
 CELLS = pa.large_list(pa.large_string())

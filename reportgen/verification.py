@@ -61,8 +61,10 @@ def _report(report: "Report", path: Path) -> Finding:
 
 def _model(recorded: "Provenance", path: Path) -> Finding:
     from reportgen.hashes import file_sha256
+    from reportgen.pickle_digest import digests_in_file
 
-    if file_sha256(path) == recorded.model_sha256:
+    is_same_file = file_sha256(path) == recorded.model_sha256
+    if is_same_file or (recorded.model_digest and recorded.model_digest in digests_in_file(path)):
         return Finding("matches")
     return Finding("differs" if recorded.model_from_file else "cannot_tell")
 

@@ -36,6 +36,8 @@ def test_the_documented_schema_is_current_and_fits(stored):
         (json.dumps(SAVED | {"features": SAVED["features"][1:]}), "damaged"),
         (json.dumps(SAVED | {"checks": []}), "damaged"),
         (json.dumps(SAVED | {"logo": "https://example.org/logo.png"}), "damaged at logo"),
+        (json.dumps(SAVED | {"title": "half a character: \ud800"}), "damaged"),
+        (json.dumps(SAVED | {"language": "xx"}), "'xx'"),
         ("[1]", "not a reportgen report"),
     ],
     ids=[
@@ -46,6 +48,8 @@ def test_the_documented_schema_is_current_and_fits(stored):
         "lost feature",
         "lost checks",
         "outside logo",
+        "broken text",
+        "unknown language",
         "other JSON",
     ],
 )

@@ -1,18 +1,26 @@
 import json
 import pickle
+from functools import partial
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import STORED, Folder, cli, refusal, regression
+from helpers import STORED, Folder, cli, encoded, mixed, refusal, regression
+from lightgbm import LGBMClassifier
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
 
 import reportgen
 from reportgen.demo import churn_table
 from reportgen.options import Reading
+from reportgen.pickle_digest import digest_of_object, digests_in_file
 from reportgen.tables.cells import Cells
 from reportgen.tables.column_digest import Column
 from reportgen.tables.content_hash import content_sha256
@@ -143,11 +151,33 @@ def test_a_report_from_python_with_arrays_and_a_model_that_was_loaded(folder):
     report = reportgen.diagnose(joblib.load(model), table, Y.to_numpy(), weight=weight, held_out=True, effort="quick")
     report.save(folder.path / "r.json")
     data = folder.table(table.assign(w=weight), Y)
-    assert "Data: matches" in cli("verify", folder.path / "r.json", model, data).stdout
+    assert cli("verify", folder.path / "r.json", model, data).exit_code == 0
     assert "Not found: weight" in cli("verify", folder.path / "r.json", model, folder.table(table, Y, "b.csv")).stdout
     (folder.path / "other.pkl").write_bytes(pickle.dumps(Ridge(9).fit(table, Y)))
     result = cli("verify", folder.path / "r.json", folder.path / "other.pkl", data)
     assert result.exit_code == 1 and "Model: CANNOT TELL" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "final",
+    [RandomForestClassifier(3), KNeighborsClassifier(), GridSearchCV(SVC(), {"C": [1]}), LGBMClassifier(verbose=-1)],
+)
+def test_a_pickle_is_known_by_its_content_without_being_loaded(tmp_path, final):
+    (table, y), path = mixed(200), tmp_path / "saved"
+    model = encoded(final).fit(table, y)
+    other = digest_of_object(clone(model).fit(table, y.mask(y.index < 9, 1 - y)))
+    for save in (partial(joblib.dump, compress=3), lambda model, path: path.write_bytes(pickle.dumps(model, 4))):
+        save(model, path)
+        loaded = joblib.load(path)
+        loaded.predict(table)
+        assert digests_in_file(path) == {digest_of_object(loaded)} != {other}
+    path.write_bytes(pickle.dumps({"model": model, "trap": Trap()}))
+    assert digest_of_object(loaded) in digests_in_file(path)
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("the file was unpickled",)
 
 
 def test_a_report_of_format_1(folder):

@@ -17,8 +17,9 @@ from reportgen.errors import InputError, first_line
 PACKAGES = {"sklearn": "scikit-learn", "imblearn": "imbalanced-learn"}
 # The key, a few opcodes, and the text of its value.
 SAVED_VERSION = re.compile(rb"_sklearn_version.{1,12}?(\d+\.\d+(?:\.\d+|rc\d|\.dev\d)?(?:\.post\d)?)", re.DOTALL)
-OLDEST_SCIKIT_LEARN = Version("1.4")
+OLDEST_SCIKIT_LEARN = Version("1.3")
 FIRST_FOR_NUMPY_2 = Version("1.4.2")
+FOR_NUMPY_1 = ("numpy<2", "scipy<1.14", "pandas<3", "pyarrow<26")
 
 
 def explained(path: Path, error: Exception, is_pickle: bool) -> InputError:
@@ -87,12 +88,12 @@ def _other_version(path: Path, saved: str, may_load: bool) -> InputError:
         return InputError(f"{told} Fit the model again with this version.")
     if version < OLDEST_SCIKIT_LEARN:
         return InputError(
-            f"{told} reportgen needs {OLDEST_SCIKIT_LEARN} or later, so it cannot run beside scikit-learn=={saved}. "
-            "Fit the model again with a later version."
+            f"{told} reportgen cannot run beside scikit-learn=={saved}. "
+            f"Fit the model again with {OLDEST_SCIKIT_LEARN} or later."
         )
     # The compiled libraries that stay were chosen for the NumPy that is here.
-    numpy = "numpy<2" if version < FIRST_FOR_NUMPY_2 else f"numpy=={metadata.version('numpy')}"
+    others = FOR_NUMPY_1 if version < FIRST_FOR_NUMPY_2 else [f"numpy=={metadata.version('numpy')}"]
     return NeedsVersions(
         f"{told} This runs reportgen beside that version and changes nothing in your environment:",
-        [f"scikit-learn=={version}", numpy],
+        [f"scikit-learn=={version}", *others],
     )

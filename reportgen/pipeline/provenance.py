@@ -7,6 +7,7 @@ from importlib import metadata
 
 from reportgen.errors import InputError
 from reportgen.fingerprints import Fingerprints
+from reportgen.pickle_digest import digest_of_object
 from reportgen.problem.problem import Problem
 from reportgen.report.results import Fact, Provenance
 
@@ -33,6 +34,7 @@ def provenance(problem: Problem, fingerprints: Fingerprints) -> Provenance:
         created=_creation_time(),
         model_sha256=fingerprints.model,
         model_from_file=fingerprints.model_from_file,
+        model_digest=None if fingerprints.model_from_file else digest_of_object(problem.model.estimator),
         data_sha256=fingerprints.data,
         data_file_sha256=fingerprints.data_file,
         training_sha256=fingerprints.training,

@@ -331,4 +331,5 @@ class Provenance(Frozen):
     versions: dict[str, str]
     data_columns: list[HashedColumn] = []
     training_columns: list[HashedColumn] = []
+    model_digest: str | None = None  # of a model in memory, whatever bytes it is saved as
     seal: str | None = None

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from reportgen import memory
 from reportgen.errors import InputError, first_line
+from reportgen.languages import checked_language
 from reportgen.report import seal
 from reportgen.report.document import FORMAT, Report
 from reportgen.report.migration import migrated
@@ -22,6 +23,7 @@ Loaded = TypeVar("Loaded", bound=Report)
 
 def load(path: Path, kind: type[Loaded]) -> Loaded:
     report = _validated(path, kind)
+    checked_language(report.language)
     if seal.state(report) == "edited":
         logging.getLogger(__name__).warning("%s was edited after the analysis, so its figures may be wrong.", path.name)
     return report
@@ -46,6 +48,7 @@ def _validated(path: Path, kind: type[Loaded]) -> Loaded:
         content = embedded[1]
     try:
         data = json.loads(content)
+        json.dumps(data, ensure_ascii=False).encode()  # JSON can spell half a character, which nothing can write
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path.name} is damaged or is not a reportgen report: it holds no readable data.") from error
     if isinstance(data, dict) and "comparison_format" in data:

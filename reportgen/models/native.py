@@ -16,7 +16,10 @@ def load_lightgbm(path: Path) -> Any:
     import lightgbm
 
     # Given the trees' sizes, LightGBM reads them in threads, where a fault aborts the process.
-    return lightgbm.Booster(model_str=TREE_SIZES.sub("", text, count=1))
+    booster = lightgbm.Booster(model_str=TREE_SIZES.sub("", text, count=1))
+    if not booster.params and hasattr(booster, "_get_loaded_param"):  # 4.4 reads its settings only from a path
+        booster.params = booster._get_loaded_param()
+    return booster
 
 
 def _check_lightgbm(text: str) -> None:

@@ -37,9 +37,11 @@ def _stand_ins(report: Report, evidence: Evidence) -> dict[str, str]:
                 number(name, f"{stem} set")
             for column in variable.columns:
                 number(column, stem)
-    columns = [*(f.name for f in report.features), *(name for note in report.notes for name in note.columns)]
-    for column in filter(is_unmistakable, columns):
-        number(column, "column")
+    # A flag may be named after a value without being one of a block, and the notes list columns that were left out.
+    measured = {f.name for f in report.features if f.distinct > 2}
+    for column in [*(f.name for f in report.features), *(name for note in report.notes for name in note.columns)]:
+        if column not in measured and is_unmistakable(column):
+            number(column, "column")
     for label in filter(is_unmistakable, report.study.classes):
         number(label, "class")
     leads = [group for group in report.groups if group.lead in names and not group.declared]

@@ -1,6 +1,7 @@
 """The memory that a table will take, told before it is loaded.
 
-Each figure is a little under what was measured for a million rows of twenty numbers, so that what fits is not refused.
+Each estimate is a lower bound, so that what fits is not refused. For twenty columns of numbers they give 22 bytes a
+cell of CSV and 16 of Parquet, where the peak of a run grew by 23 and 17.
 """
 
 import gzip
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from reportgen import memory
 from reportgen.compression import BLOCK
-from reportgen.tables.table import CELL_BYTES, check_size
+from reportgen.tables.table import COPIES, check_size
 from reportgen.tables.text_rows import DELIMITERS
 
 TEXT_CELL_BYTES = 16  # beside its characters: where they are, and the value that they stand for
@@ -40,7 +41,7 @@ def check_parquet(path: Path) -> None:
     from pyarrow import parquet
 
     with parquet.ParquetFile(path) as file:
-        _check_typed(path, file.metadata.num_rows, file.metadata.num_columns)
+        _check_typed(path, file.metadata.num_rows, file.schema_arrow)
         _check_sample(path, file.metadata.num_rows, next(file.iter_batches(SAMPLED_ROWS), None))
 
 
@@ -51,13 +52,14 @@ def check_feather(path: Path) -> None:
         if source.read(4) == b"FEA1":  # the first version, which is never compressed
             return memory.require(path.name, source.size())
         file, rows = ipc.open_file(source), dataset.dataset(path, format="feather").count_rows()
-        _check_typed(path, rows, len(file.schema))
+        _check_typed(path, rows, file.schema)
         _check_sample(path, rows, file.get_batch(0) if rows else None)
 
 
-def _check_typed(path: Path, rows: int, columns: int) -> None:
-    check_size(path.name, rows, columns)
-    memory.require(path.name, rows * columns * CELL_BYTES)
+def _check_typed(path: Path, rows: int, schema: pa.Schema) -> None:
+    check_size(path.name, rows, len(schema))
+    widths = [max(1, kind.bit_width // 8) if pa.types.is_primitive(kind) else 1 for kind in schema.types]
+    memory.require(path.name, rows * sum(widths) * COPIES)
 
 
 def _check_sample(path: Path, rows: int, sample: pa.RecordBatch | None) -> None:

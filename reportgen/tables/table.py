@@ -14,8 +14,8 @@ from reportgen.arrays import Array, dense
 from reportgen.errors import InputError, listed
 from reportgen.options import MAX_COLUMNS, MAX_ROWS, Reading
 
-# The least that a run holds for each cell: a value of four bytes, and one copy of it.
-CELL_BYTES = 8
+# A run holds each value at least so many times.
+COPIES = 2
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def from_memory(X: Any, source: str) -> Table:
         raise InputError(f"{source} must be a table with rows and columns, not an object of shape {shape}.")
     check_size(source, *shape)
     if hasattr(X, "toarray"):
-        memory.require(f"{source}, made dense,", shape[0] * shape[1] * 2 * X.dtype.itemsize)
+        memory.require(f"{source}, made dense,", shape[0] * shape[1] * COPIES * X.dtype.itemsize)
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):

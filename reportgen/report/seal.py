@@ -21,7 +21,8 @@ def sealed(report: Sealed) -> Sealed:
 
 def state(report: Report) -> State:
     origin = report.provenance
-    if origin.seal is None and not origin.data_columns and origin.versions.get("feature-reportgen") == "0.1.0":
+    # Format 1 had none of these. A later report that has lost its seal still has the others.
+    if not (origin.seal or origin.data_columns or report.core or report.ladder):
         return "unsealed"
     return "intact" if origin.seal == _checksum(report) else "edited"
 

@@ -26,7 +26,7 @@ CGROUP_FILES = {
 def require(source: str, needed: float, remedy: str = "Give fewer rows or columns") -> None:
     if needed > SMALL and needed > (free := available()):
         raise InputError(
-            f"{source} needs at least {_amount(needed)} of memory, and {_amount(free)} is free. "
+            f"{source} needs more than the {_amount(free)} of memory that is free. "
             f"{remedy}, or use a machine with more memory."
         )
 

@@ -65,7 +65,7 @@ SAVERS = {
 def test_a_table(folder, container, name):
     SAVERS[name](folder.path / name)
     message = refusal(folder.run(folder.model(Ridge().fit(X, Y)), folder.path / name))
-    assert f"{name} needs at least" in message and "30 MB is free" in message
+    assert f"{name} needs more than the 30 MB of memory" in message
 
 
 def test_a_packed_model(folder, container):
@@ -76,5 +76,5 @@ def test_a_packed_model(folder, container):
 def test_a_sparse_matrix():
     rows = 40_000_000
     model = Ridge().fit(sparse.eye(50, 5000, format="csr"), np.arange(50))
-    with pytest.raises(reportgen.InputError, match="made dense, needs at least"):
+    with pytest.raises(reportgen.InputError, match="made dense, needs more than"):
         reportgen.diagnose(model, sparse.coo_matrix((rows, 5000)), np.broadcast_to(0.0, rows))

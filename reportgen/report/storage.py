@@ -10,7 +10,10 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from reportgen import memory
 from reportgen.errors import InputError, first_line
+from reportgen.languages import checked_language
+from reportgen.report import seal
 from reportgen.report.document import FORMAT, Report
 from reportgen.report.migration import migrated
 
@@ -19,9 +22,23 @@ Loaded = TypeVar("Loaded", bound=Report)
 
 
 def load(path: Path, kind: type[Loaded]) -> Loaded:
+    report = _validated(path, kind)
+    checked_language(report.language)
+    if seal.state(report) == "edited":
+        logging.getLogger(__name__).warning("%s was edited after the analysis, so its figures may be wrong.", path.name)
+    return report
+
+
+def read(path: Path) -> Report:
+    """For a caller that looks at the seal itself."""
+    return _validated(path, Report)
+
+
+def _validated(path: Path, kind: type[Loaded]) -> Loaded:
     if path.suffix.lower() not in {".json", ".html", ".htm", ".pdf"}:
         raise InputError(f"{path.name} is not a saved report: give its .json, .html or .pdf file.")
     try:
+        memory.require(path.name, 2 * path.stat().st_size, "Check that it is a report")
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
@@ -31,6 +48,7 @@ def load(path: Path, kind: type[Loaded]) -> Loaded:
         content = embedded[1]
     try:
         data = json.loads(content)
+        json.dumps(data, ensure_ascii=False).encode()  # JSON can spell half a character, which nothing can write
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path.name} is damaged or is not a reportgen report: it holds no readable data.") from error
     if isinstance(data, dict) and "comparison_format" in data:

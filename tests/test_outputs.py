@@ -102,7 +102,7 @@ def test_the_pdf_is_short_archival_and_repeatable(stored, tmp_path):
     assert json.loads(document.attachments["report.json"][0]) == stored.to_dict()
     assert (document.xmp_metadata.pdfaid_part, len(document.outline[1]) >= 10) == ("3", True)
     slides = PdfReader(tmp_path / "slides.pdf").pages
-    assert len(slides) == 8 and slides[0].mediabox.width / slides[0].mediabox.height == pytest.approx(16 / 9)
+    assert len(slides) == 9 and slides[0].mediabox.width / slides[0].mediabox.height == pytest.approx(16 / 9)
 
 
 def test_a_notebook_gets_a_frame_with_no_styles_outside_it(stored):

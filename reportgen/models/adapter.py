@@ -51,6 +51,7 @@ class Tree:
     value: Array  # (nodes, outputs of this tree)
     output: int = 0
     categories: dict[int, Array] = field(default_factory=dict)
+    cover: Array | None = None  # the weight of the training rows at each node
 
 
 @dataclass(frozen=True)

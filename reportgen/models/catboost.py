@@ -155,9 +155,3 @@ class CatBoost(Adapter):
     def binds_columns(self) -> bool:
         positional = {"monotone_constraints", "ignored_features", "feature_weights"} & set(self.settings())
         return bool(positional) or any(self._special_columns().values())
-
-
-def load(path: Any) -> Any:
-    import catboost
-
-    return catboost.CatBoost().load_model(str(path), format="json" if path.suffix == ".json" else "cbm")

@@ -261,9 +261,3 @@ def _tree(fields: dict[str, str], output: int) -> Tree:
     feature, threshold, left, right, missing_left = (np.concatenate([column, at_leaves]) for column in columns)
     value = np.concatenate([np.zeros(splits), leaves])[:, None]
     return Tree(feature, threshold, left, right, missing_left, value, output, categories)
-
-
-def load(path: Any) -> Any:
-    import lightgbm
-
-    return lightgbm.Booster(model_str=path.read_text(encoding="utf-8"))

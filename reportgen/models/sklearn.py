@@ -216,19 +216,17 @@ def _without_complement(probabilities: Array) -> Array:
 
 
 def _explained(model: Any, matrix: Array, prediction: Array) -> Attribution:
-    import shap
+    from reportgen.models.tree_shap import tree_shap  # Numba is slow to import
 
-    explainer = shap.TreeExplainer(model)
-    values = np.reshape(explainer.shap_values(matrix, check_additivity=False), (*matrix.shape, -1))
-    base = np.ravel(explainer.expected_value)
-    return Attribution(_without_complement(values), _without_complement(base), prediction)
+    trees = ScikitLearn(model).ensemble()
+    assert trees is not None
+    return tree_shap(trees, matrix, prediction)
 
 
 def _plain_tree(tree: Any, output: int = 0) -> Tree:
     value = _without_complement(tree.value[:, 0, :])
-    return Tree(
-        tree.feature, tree.threshold, tree.children_left, tree.children_right, tree.missing_go_to_left, value, output
-    )
+    sides = tree.children_left, tree.children_right, tree.missing_go_to_left
+    return Tree(tree.feature, tree.threshold, *sides, value, output, cover=tree.weighted_n_node_samples)
 
 
 def _histogram_tree(predictor: Any, output: int, origin: Array) -> Tree:
@@ -241,4 +239,4 @@ def _histogram_tree(predictor: Any, output: int, origin: Array) -> Tree:
     }
     feature = np.where(nodes["is_leaf"], -1, origin[nodes["feature_idx"]])
     sides = nodes["left"], nodes["right"], nodes["missing_go_to_left"]
-    return Tree(feature, nodes["num_threshold"], *sides, nodes["value"][:, None], output, categories)
+    return Tree(feature, nodes["num_threshold"], *sides, nodes["value"][:, None], output, categories, nodes["count"])

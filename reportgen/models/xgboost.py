@@ -273,9 +273,3 @@ def _tree(fields: dict[str, Any], output: int) -> Tree:
     feature = np.where(left < 0, -1, fields["split_indices"])
     at_most = np.nextafter(condition, np.float32(-np.inf))
     return Tree(feature, at_most, left, right, missing_left, condition[:, None], output, categories)
-
-
-def load(path: Any) -> Any:
-    import xgboost
-
-    return xgboost.Booster(model_file=bytearray(path.read_bytes()))

@@ -8,6 +8,7 @@ from reportgen.render.fonts import font_faces
 from reportgen.render.sandbox import WRITTEN_MARK
 from reportgen.render.templating import Writer
 from reportgen.report.document import Report
+from reportgen.report.seal import sealed_page
 
 FONTS = "/* fonts */"
 
@@ -19,7 +20,8 @@ def page(writer: Writer, template: str, for_print: bool = False, boxed: str = ""
         data = "" if for_print else writer.document.model_dump_json().replace("<", "\\u003c")
         context |= {"charts": writer.charts, "data": Markup(data)}
     html = re.sub(r"\s*\n\s*", "\n", writer.render(template, "html", **context)).strip()
-    return f"{html.replace(FONTS, font_faces(html, boxed), 1)}\n{WRITTEN_MARK}\n"
+    html = f"{html.replace(FONTS, font_faces(html, boxed), 1)}\n{WRITTEN_MARK}\n"
+    return sealed_page(html) if context.get("data") else html
 
 
 def notebook_frame(report: Report) -> str:

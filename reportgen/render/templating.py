@@ -15,7 +15,7 @@ from markupsafe import Markup, escape
 
 from reportgen.errors import InputError, first_line
 from reportgen.languages import SOURCE_LANGUAGE, translations
-from reportgen.render.fonts import line_count
+from reportgen.render.fonts import ems, line_count
 from reportgen.render.formats import Formats, markdown_text, printable
 from reportgen.render.sandbox import Overrides, Sandbox
 from reportgen.render.view import View, adds, case
@@ -89,7 +89,7 @@ def environment_for(
         return Markup(formats.joined(map(escape, parts))) if medium == "html" else formats.joined(parts)
 
     environment.filters |= {"text": text, "label": label, "name": name, "joined": joined, "case": case, "adds": adds}
-    environment.filters |= {"line": _line, "upper_first": _upper_first, "line_count": line_count}
+    environment.filters |= {"line": _line, "upper_first": _upper_first, "ems": ems, "line_count": line_count}
     environment.filters |= {name: getattr(formats, name) for name in FORMAT_FILTERS}
     return environment
 

@@ -12,7 +12,6 @@ from jinja2.ext import GETTEXT_FUNCTIONS
 from reportgen.languages import CATALOGUES, languages
 from reportgen.render.templating import environment_for
 
-NOT_TRANSLATED_YET = {"slides.html"}
 ENGLISH_ONLY = {"verification.j2"}
 UNREAD_MACROS = {"raising"}  # they print keys or styles
 ENVIRONMENT = environment_for("text", "en", {})
@@ -109,9 +108,7 @@ def bypassing(source):
     ]
 
 
-@pytest.mark.parametrize(
-    "name", sorted({*ENVIRONMENT.list_templates(["j2", "html"])} - NOT_TRANSLATED_YET - ENGLISH_ONLY)
-)
+@pytest.mark.parametrize("name", sorted({*ENVIRONMENT.list_templates(["j2", "html"])} - ENGLISH_ONLY))
 def test_no_english_bypasses_gettext(name):
     assert bypassing(ENVIRONMENT.loader.get_source(ENVIRONMENT, name)[0]) == []
 

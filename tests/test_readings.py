@@ -191,3 +191,12 @@ def test_words_for_a_model_of_codes_name_the_encoding(folder, prepare):
     model, X, y = trained(line(), STEP, None, prepare)
     message = refusal(folder.run(folder.model(model), folder.table(X.assign(x=levels("Male", "Female", "Other")), y)))
     assert "encoded in training" in message and "--missing" not in message
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_formulas_without_saved_values_are_named_unless_their_column_is_unused(tmp_path, engine):
+    model, X, y = trained(trees(), AMOUNT)
+    formulas = [f"={value}*1" if row > 800 else value for row, value in enumerate(AMOUNT)]
+    with pytest.raises(InputError, match="formulas with no saved value in 'x'"):
+        matched(tmp_path, model, X.assign(x=formulas), y, "xlsx", engine=engine, startcol=25)
+    assert_as_trained(matched(tmp_path, model, X.assign(note=formulas), y, "xlsx", engine=engine), model, X)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from reportgen.errors import InputError, listed
 from reportgen.models.adapter import Expected
 from reportgen.problem import conversion
 from reportgen.problem.given import Given
@@ -34,6 +35,11 @@ def drafts(
     found: list[Draft] = []
     for given, names in zip(tables, own_names, strict=True):
         cells, table = given.cells, given.cells.table
+        if unsaved := [name for name in (*names, *given.reserved) if name in table.unsaved_formulas]:
+            raise InputError(
+                f"{table.source} has formulas with no saved value in {listed(unsaved)}. Open it in a spreadsheet "
+                "program and save it again, or write the values themselves."
+            )
         is_plain = not table.is_text and all(dtype.kind in "fiub" for dtype in table.frame.dtypes)
         if is_plain and all(want.kind == "number" for want in expected):
             X, readings = table.frame[names].set_axis(shown, axis=1), {}

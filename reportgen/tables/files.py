@@ -18,6 +18,7 @@ from reportgen.errors import InputError, first_line, listed
 from reportgen.hashes import file_sha256
 from reportgen.options import MAX_FILE_BYTES, Reading
 from reportgen.tables import footprint
+from reportgen.tables.formulas import unsaved_formulas
 from reportgen.tables.table import Table, check_size, name_key
 from reportgen.tables.text_rows import DELIMITERS, HEADER_SEARCH_LINES, Batch, batched, collect, find_header, header_fit
 
@@ -123,7 +124,11 @@ def _read_workbook(path: Path, keys: set[str], reading: Reading) -> Table:
         fix = "Choose one with --sheet" if reading.is_data else "Save the right one as a file of its own"
         raise InputError(f"{path.name} has the columns on sheets {listed(rivals)}. {fix}.")
     rows = enumerate((list(map(_cell_text, row)) for row in sheets[sheet][start + 1 :]), start + 2)
-    return collect(path.name, tops[sheet][start], batched(rows), keys, reading)
+    table = collect(path.name, tops[sheet][start], batched(rows), keys, reading)
+    # A totals row under the data does not count.
+    last = table.lines[-1] if table.lines is not None and len(table.lines) else 0
+    header, unsaved = tops[sheet][start], unsaved_formulas(path, sheet, range(start + 2, last + 1))
+    return replace(table, unsaved_formulas=frozenset(header[i].strip() for i in unsaved if i < len(header)))
 
 
 def _cell_text(cell: object) -> str:

@@ -27,6 +27,7 @@ class Table:
     delimiter: str | None = None
     named: bool = True
     file_sha256: str | None = None
+    unsaved_formulas: frozenset[str] = frozenset()  # the columns that have some
 
     @property
     def is_text(self) -> bool:

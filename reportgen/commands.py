@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from reportgen.documents import Report
     from reportgen.models.bundles import Bundle
     from reportgen.problem.given import Given
+    from reportgen.render.templating import Writer
 
 
 def run(
@@ -109,7 +110,7 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     summary = writer.render("terminal.j2", "text", failed=failed)
     outputs.write(report, writer)
     click.echo(summary, nl=False)
-    _say_written(outputs)
+    _say_written(outputs, writer)
     if outputs.mlflow_run is not None:
         tracking.log(writer, outputs.mlflow_run)
         click.echo(f"Logged to the MLflow run {outputs.mlflow_run}", err=True)
@@ -121,13 +122,15 @@ def compare(old: Path, new: Path, outputs: Outputs, fail_on: Sequence[str], lang
     from reportgen.render.templating import Writer
 
     changes = documents.compare(documents.load(old), documents.load(new), language)
-    outputs.write(changes)
-    click.echo(Writer(changes, outputs.templates).render("comparison.md.j2", "text"), nl=False)
-    _say_written(outputs)
+    writer = Writer(changes, outputs.templates)
+    outputs.write(changes, writer)
+    click.echo(writer.render("comparison.md.j2", "text"), nl=False)
+    _say_written(outputs, writer)
     if failed := changes.failures(*fail_on):
-        click.echo(f"Failed on: {', '.join(failed)}.")
+        click.echo(writer.macros("words.j2").failed_on(failed))
     return not failed
 
 
-def _say_written(outputs: Outputs) -> None:
-    click.echo("Wrote " + ", ".join(str(path) for path in (*outputs.documents, outputs.charts) if path), err=True)
+def _say_written(outputs: Outputs, writer: "Writer") -> None:
+    paths = [str(path) for path in (*outputs.documents, outputs.charts) if path]
+    click.echo(writer.macros("words.j2").wrote(paths), err=True)

@@ -101,3 +101,12 @@ def test_a_letter_that_no_font_has_gets_a_glyph_of_its_own(stored, tmp_path):
     program = TTFont(io.BytesIO(font["/DescendantFonts"][0]["/FontDescriptor"]["/FontFile2"].get_data()))
     glyph = re.search(rb"<(\w+)> <db80dc01>", font["/ToUnicode"].get_data())[1]
     assert 0 < int(glyph, 16) < len(program.getGlyphOrder()) and 0xF0001 in program.getBestCmap()
+
+
+def test_a_template_is_not_overwritten_by_the_report(tmp_path):
+    template = tmp_path / "report.html"
+    template.write_text("<p>{{ report.study.target }}</p>")
+    assert "one of your templates" in refusal(
+        cli("render", STORED / "format-1.json", "--templates", tmp_path, "-o", template)
+    )
+    assert "{{" in template.read_text()

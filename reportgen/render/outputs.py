@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -94,6 +95,20 @@ class Outputs:
             _check_writable(next(p for p in (self.charts, *self.charts.resolve().parents) if p.exists()), self.charts)
         if self.templates and not self.templates.is_dir():
             raise InputError(f"The templates folder {self.templates} does not exist.")
+        if self.templates:
+            self._spare_templates(self.templates)
+
+    def _spare_templates(self, folder: Path) -> None:
+        from reportgen.render.sandbox import is_our_page
+
+        for path in self.files:
+            is_named_so = (resources.files("reportgen.templates") / path.name).is_file()
+            if (
+                is_named_so
+                and _overlaps(path, folder / path.name)
+                and not is_our_page(path.read_text("utf-8", "replace"))
+            ):
+                raise InputError(f"{path} is one of your templates and would be overwritten. Choose another name.")
 
     def _spare_inputs(self, paths: Iterable[Path]) -> None:
         for path in paths:

@@ -29,6 +29,10 @@ class Overrides(jinja2.FileSystemLoader):
 
     def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
         found = super().get_source(environment, template)
-        if WRITTEN_MARK in found[0] or EARLIER_PAGE.search(found[0]):
+        if is_our_page(found[0]):
             raise jinja2.TemplateNotFound(template)
         return found
+
+
+def is_our_page(text: str) -> bool:
+    return WRITTEN_MARK in text or bool(EARLIER_PAGE.search(text))

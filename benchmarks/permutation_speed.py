@@ -8,15 +8,24 @@ from functools import partial
 from catboost import CatBoostClassifier
 from lightgbm import LGBMClassifier
 from sklearn import ensemble
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.inspection import permutation_importance
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from workloads import one_hot_logistic, table
 from xgboost import XGBClassifier
 
 import reportgen
 
+MEMBERS = [
+    ("forest", ensemble.RandomForestClassifier(100, min_samples_leaf=5, random_state=0)),
+    ("booster", LGBMClassifier(verbose=-1)),
+    ("line", make_pipeline(StandardScaler(), LogisticRegression())),
+]
 # The model, its numeric and categorical columns, the rows for training and for scoring each, and the goal.
 WORK = {
     "forest, wide": (ensemble.RandomForestClassifier(100, random_state=0), 60, 0, 5000, 30),
@@ -26,6 +35,9 @@ WORK = {
     "XGBoost": (XGBClassifier(), 60, 0, 5000, 30),
     "forest, narrow": (ensemble.RandomForestClassifier(300, random_state=0), 8, 0, 3000, 10),
     "one-hot pipeline": (one_hot_logistic(), 20, 10, 5000, 30),
+    "calibrated booster": (CalibratedClassifierCV(LGBMClassifier(verbose=-1), cv=3), 30, 0, 5000, 30),
+    "voting": (ensemble.VotingClassifier(MEMBERS, voting="soft"), 30, 0, 5000, 20),
+    "stacking": (ensemble.StackingClassifier(MEMBERS, cv=2), 30, 0, 5000, 20),
     "CatBoost": (CatBoostClassifier(200, verbose=False, allow_writing_files=False), 20, 0, 5000, 1),
     "neural network": (MLPClassifier(early_stopping=True, random_state=0), 20, 0, 5000, 1),
     "nearest neighbours": (KNeighborsClassifier(), 12, 0, 2000, 1),

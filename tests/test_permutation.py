@@ -5,9 +5,13 @@ import pytest
 from helpers import encoded, mixed, regression, with_categories
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, PolynomialFeatures
@@ -42,6 +46,7 @@ def both_ways(model, table, y, repeats=4):
     falls = [np.array([(block.falls[loss].value, block.falls[loss].high) for block in run.blocks]) for run in runs]
     np.testing.assert_allclose(*falls, rtol=1e-4, atol=1e-6)
     assert falls[0][0, 0] > 0
+    assert not runs[0].shortcut_failure, runs[0].shortcut_failure
     return runs[0].path
 
 
@@ -86,6 +91,34 @@ def test_more_repeats_than_the_kernel_has_lanes():
 )
 def test_pipelines_take_a_shortcut_only_where_it_is_valid(model, target, path):
     assert both_ways(model.fit(X, TARGETS[target]), X, TARGETS[target]) == path
+
+
+BOOSTER = LGBMClassifier(**SMALL, verbose=-1)
+MEMBERS = [
+    ("line", encoded(LogisticRegression())),
+    ("trees", encoded(BOOSTER)),
+    ("near", encoded(KNeighborsClassifier())),
+]
+OF_VALUES = [("line", encoded(Ridge())), ("trees", encoded(XGBRegressor(**SMALL)))]
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "path"),
+    [
+        (encoded(CalibratedClassifierCV(BOOSTER, cv=2)), "binary", "ComposedPath"),
+        (CalibratedClassifierCV(encoded(RidgeClassifier()), cv=2, method="isotonic"), "classes", "ComposedPath"),
+        (CalibratedClassifierCV(FrozenEstimator(encoded(BOOSTER).fit(X, BINARY))), "binary", "ComposedPath"),
+        (FixedThresholdClassifier(CalibratedClassifierCV(encoded(BOOSTER), cv=2)), "binary", "ComposedPath"),
+        (ensemble.VotingClassifier(MEMBERS, voting="soft", weights=[1, 2, 3]), "classes", "ComposedPath"),
+        (ensemble.StackingClassifier(MEMBERS, cv=2), "binary", "ComposedPath"),
+        (ensemble.StackingRegressor(OF_VALUES, cv=2), "value", "ComposedPath"),
+        (encoded(OneVsRestClassifier(LogisticRegression())), "classes", "ComposedPath"),
+        (ensemble.VotingClassifier(MEMBERS), "binary", "BatchPath"),
+        (encoded(ensemble.StackingClassifier([("trees", BOOSTER)], cv=2, passthrough=True)), "binary", "BatchPath"),
+    ],
+)
+def test_a_wrapper_passes_shuffles_down_to_its_members(model, target, path):
+    assert both_ways(clone(model).fit(X, TARGETS[target]), X, TARGETS[target]) == path
 
 
 def test_a_shortcut_gives_way_when_the_model_predicts_otherwise():

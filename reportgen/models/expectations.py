@@ -17,6 +17,7 @@ from reportgen.models.structure import members, peel
 
 UNKNOWN = Expected()
 ENCODERS = (preprocessing.OneHotEncoder, preprocessing.OrdinalEncoder, preprocessing.TargetEncoder)
+MOST_MEMBERS = 10  # more are copies of one model
 # What the final estimator expects, given how many columns reach it.
 Final = Callable[[int], list[Expected]]
 
@@ -27,7 +28,7 @@ def expectations(estimator: Any, width: int, with_splits: bool = False) -> list[
 
     def of_final(width: int) -> list[Expected]:
         if inner := members(final):
-            return _merged([expectations(member, width, with_splits) for member in inner])
+            return _merged([expectations(member, width, with_splits) for member in inner[:MOST_MEMBERS]])
         adapter = adapt(final)
         expected = adapter.expects()
         if expected is None or len(expected) != width:

@@ -73,13 +73,13 @@ def members(estimator: Any) -> list[Any]:
     if isinstance(estimator, TransformedTargetRegressor):
         return [estimator.regressor_]
     if isinstance(estimator, CalibratedClassifierCV):
-        return [estimator.calibrated_classifiers_[0].estimator]
+        return [fold.estimator for fold in estimator.calibrated_classifiers_]
     if hasattr(estimator, "named_estimators_"):
         return [member for member in estimator.estimators_ if member != "drop"]
     if type(estimator).__name__ in THRESHOLD_WRAPPERS:
         return [getattr(estimator, "estimator_", estimator.estimator)]
     if type(estimator).__name__ in {"OneVsRestClassifier", "OneVsOneClassifier"}:
-        return [estimator.estimators_[0]]
+        return list(estimator.estimators_)
     return []
 
 

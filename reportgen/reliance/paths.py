@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from reportgen.arrays import Array, take_rows
+from reportgen.families.links import identity
 from reportgen.models.adapter import Adapter, Ensemble, Linear, predicts_its_own_way
 from reportgen.models.model import Model
 from reportgen.parallel import Workers
@@ -81,11 +82,12 @@ class LinearPath:
 
 
 def _linked(model: Model, form: Form) -> Form:
+    if model.response == "decision":
+        return replace(form, link=identity)
     return replace(form, link=lambda raw: model.linked(form.link(raw))) if model.response == "margin" else form
 
 
 def fast_path(model: Model, prepared: Any) -> Path | None:
-    """A path that goes around the model's own `predict`, if it has one. The caller has to verify it."""
     if model.response == "label" or predicts_its_own_way(model.final.estimator):
         return None
     if linear := model.final.linear():

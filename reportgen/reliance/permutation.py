@@ -15,8 +15,9 @@ from reportgen.options import Score
 from reportgen.parallel import Workers
 from reportgen.problem.fit_check import by_name, check_outputs, explained_failure, predicted
 from reportgen.problem.problem import Rows
+from reportgen.reliance.composed import shortcut
 from reportgen.reliance.lineage import gathered, trace
-from reportgen.reliance.paths import BatchPath, fast_path
+from reportgen.reliance.paths import BatchPath
 from reportgen.reliance.rounds import Path
 from reportgen.reliance.scorers import by_own_labels
 from reportgen.reliance.scoring import Scorer
@@ -124,7 +125,7 @@ def _permute(
         prepared = model.prepare(rows.X.copy() if model.steps else rows.X) if use_shortcuts else None
     if use_shortcuts and (owners := trace(model, rows.X, prepared)) is not None:
         prepared_columns = [np.flatnonzero(np.isin(owners, columns)) for columns in inputs]
-        for make in (fast_path, _after_preparation):
+        for make in (shortcut, _after_preparation):
             # A shortcut reads a library's insides. The general path gives the same answer, or names what is wrong.
             try:
                 if path := make(model, prepared):

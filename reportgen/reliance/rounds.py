@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from reportgen.arrays import Array
 from reportgen.parallel import Workers
@@ -13,8 +13,8 @@ class Round:
     """Some blocks of columns, ready to be finished in parallel."""
 
     baseline: Array
-    finish: Callable[[Array], Array]  # from one of the parts to its outputs, as (repeats, rows, outputs)
-    parts: Sequence[Array]  # one a block
+    finish: Callable[[Any], Array]  # from one of the parts to its outputs, as (repeats, rows, outputs)
+    parts: Sequence[Any]  # one a block
     seconds: float = 0.0  # about how long finishing them all will take, where that means calling the model
 
 

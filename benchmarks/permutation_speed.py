@@ -38,7 +38,7 @@ WORK = {
     "calibrated booster": (CalibratedClassifierCV(LGBMClassifier(verbose=-1), cv=3), 30, 0, 5000, 30),
     "voting": (ensemble.VotingClassifier(MEMBERS, voting="soft"), 30, 0, 5000, 20),
     "stacking": (ensemble.StackingClassifier(MEMBERS, cv=2), 30, 0, 5000, 20),
-    "CatBoost": (CatBoostClassifier(200, verbose=False, allow_writing_files=False), 20, 0, 5000, 1),
+    "CatBoost": (CatBoostClassifier(200, verbose=False, allow_writing_files=False), 20, 0, 5000, 10),
     "neural network": (MLPClassifier(early_stopping=True, random_state=0), 20, 0, 5000, 1),
     "nearest neighbours": (KNeighborsClassifier(), 12, 0, 2000, 1),
     "support vectors": (SVC(), 12, 0, 1500, 1),

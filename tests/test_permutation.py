@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from catboost import CatBoostClassifier, CatBoostRegressor
 from helpers import encoded, mixed, regression, with_categories
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn import ensemble
@@ -71,6 +72,26 @@ def both_ways(model, table, y, repeats=4):
 def test_the_tree_kernel_equals_the_model(model, table, target):
     model.fit(TABLES[table], TARGETS[target])
     assert both_ways(model, TABLES[table], TARGETS[target]) == "TreePath"
+
+
+QUIET = {"iterations": 25, "depth": 4, "verbose": False, "allow_writing_files": False, "thread_count": 1}
+NAMED = {"cat_features": ["plan", "tier"], **QUIET}
+
+
+@pytest.mark.parametrize(
+    ("model", "table", "target", "path"),
+    [
+        (CatBoostClassifier(**QUIET), "numbers", "classes", "ObliviousPath"),
+        (CatBoostClassifier(**QUIET, loss_function="MultiClassOneVsAll"), "numbers", "classes", "ObliviousPath"),
+        (CatBoostRegressor(**QUIET, loss_function="Poisson"), "numbers", "value", "ObliviousPath"),
+        (CatBoostRegressor(**NAMED, one_hot_max_size=3), "text", "value", "ObliviousPath"),
+        (CatBoostClassifier(**NAMED, max_ctr_complexity=3), "text", "binary", "ObliviousPath"),
+        (CalibratedClassifierCV(CatBoostClassifier(**QUIET), cv=2), "numbers", "binary", "ComposedPath"),
+        (CatBoostClassifier(**QUIET, grow_policy="Lossguide"), "numbers", "binary", "BatchPath"),
+    ],
+)
+def test_oblivious_trees_equal_the_model(model, table, target, path):
+    assert both_ways(model.fit(TABLES[table], TARGETS[target]), TABLES[table], TARGETS[target]) == path
 
 
 def test_more_repeats_than_the_kernel_has_lanes():

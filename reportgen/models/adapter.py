@@ -65,6 +65,17 @@ class Ensemble:
 
 
 @dataclass(frozen=True)
+class Oblivious:
+    """Trees that make one test a level. Predicts `link(sum of the leaves' values + a constant)`."""
+
+    tests: Array  # (trees, levels), from the lowest bit of a leaf's number; -1 past a tree's depth
+    columns: Array  # (tests, columns): which columns each test reads
+    starts: Array  # of each tree's leaves
+    values: Array  # (outputs, leaves)
+    link: InverseLink
+
+
+@dataclass(frozen=True)
 class Attribution:
     """SHAP values as (rows, columns, outputs), their base, and the raw prediction that they must add up to."""
 
@@ -184,6 +195,13 @@ class Adapter:
 
     def ensemble(self) -> Ensemble | None:
         return None
+
+    def oblivious(self) -> Oblivious | None:
+        return None
+
+    def leaves(self, X: Any) -> Array:
+        """Of oblivious trees, as (rows, trees)."""
+        raise NotImplementedError
 
     def split_points(self) -> dict[int, Array]:
         """The distinct thresholds that each column is compared with, in order."""

@@ -1,20 +1,24 @@
 """CatBoost."""
 
+import json
 import re
+import tempfile
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.families import AbsoluteError, Family, Huber, SquaredError, Tweedie, quantile, tweedie
-from reportgen.families.links import LOG
+from reportgen.families.links import LOG, InverseLink, identity, one_against_all, to_probability
 from reportgen.models.adapter import (
     NUMBER,
     Adapter,
     Attribution,
     Expected,
+    Oblivious,
     OtherTask,
     as_columns,
     from_contributions,
@@ -117,6 +121,40 @@ class CatBoost(Adapter):
             "text_features": tuple(self.estimator.get_text_feature_indices()) or None,
         }
 
+    @cached_property
+    def _description(self) -> Any:
+        with tempfile.TemporaryDirectory() as folder:
+            self.estimator.save_model(f"{folder}/model.json", format="json")
+            return json.loads(Path(folder, "model.json").read_bytes())
+
+    def _link(self) -> InverseLink:
+        if self.classes() is not None:
+            return one_against_all if self._loss[0] == "MultiClassOneVsAll" else to_probability
+        return np.exp if getattr(self.family(), "link", None) is LOG else identity
+
+    def oblivious(self) -> Oblivious | None:
+        classes, model = self.classes(), self.estimator
+        is_plain = not (model.get_text_feature_indices() or model.get_embedding_feature_indices())
+        is_in_order = classes is None or np.array_equal(classes, np.sort(classes))
+        if not (is_plain and is_in_order and (trees := self._description.get("oblivious_trees"))):
+            return None
+        read, n_borders = _tested_columns(self._description["features_info"])
+        columns = np.zeros((len(read), self.width()), dtype=bool)
+        for test, positions in zip(columns, read, strict=True):
+            test[positions] = True
+        test_of = np.repeat(np.arange(len(read)), n_borders)
+        depths = np.array([len(tree["splits"] or ()) for tree in trees])
+        tests = np.full((len(trees), depths.max()), -1)
+        tests[np.arange(depths.max()) < depths[:, None]] = test_of[
+            [split["split_index"] for tree in trees for split in tree["splits"] or ()]
+        ]
+        values = model.get_leaf_values().reshape((2**depths).sum(), -1).T * model.get_scale_and_bias()[0]
+        starts = (np.cumsum(2**depths) - 2**depths).astype(np.uint32)
+        return Oblivious(tests, columns, starts, np.ascontiguousarray(values), self._link())
+
+    def leaves(self, X: Any) -> Array:
+        return np.asarray(self.estimator.calc_leaf_indexes(X, thread_count=1), dtype=np.uint16)
+
     def split_points(self) -> dict[int, Array]:
         return {position: np.array(borders) for position, borders in self.estimator.get_borders().items() if borders}
 
@@ -155,3 +193,18 @@ class CatBoost(Adapter):
     def binds_columns(self) -> bool:
         positional = {"monotone_constraints", "ignored_features", "feature_weights"} & set(self.settings())
         return bool(positional) or any(self._special_columns().values())
+
+
+def _tested_columns(features: dict[str, Any]) -> tuple[list[list[int]], list[int]]:
+    """In the order in which CatBoost numbers its splits: the columns behind each feature, and its number of splits."""
+    numbers, categories = (features.get(kind) or [] for kind in ("float_features", "categorical_features"))
+    flat = {
+        key: {one["feature_index"]: one["flat_feature_index"] for one in listed}
+        for key, listed in (("float_feature_index", numbers), ("cat_feature_index", categories))
+    }
+    plain = [*((one, "borders") for one in numbers), *((one, "values") for one in categories)]
+    columns, counts = [[one["flat_feature_index"]] for one, _ in plain], [len(one.get(key) or ()) for one, key in plain]
+    for statistic in features.get("ctrs") or ():
+        columns.append([flat[key][part[key]] for part in statistic["elements"] for key in flat if key in part])
+        counts.append(len(statistic["borders"]))
+    return columns, counts

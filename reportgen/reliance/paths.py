@@ -11,16 +11,17 @@ from scipy import sparse
 
 from reportgen.arrays import Array, take_rows
 from reportgen.families.links import identity
-from reportgen.models.adapter import Adapter, Ensemble, Linear, predicts_its_own_way
+from reportgen.models.adapter import Adapter, Ensemble, Linear, Oblivious, predicts_its_own_way
 from reportgen.models.model import Model
 from reportgen.parallel import Workers
+from reportgen.reliance.oblivious_path import ObliviousPath
 from reportgen.reliance.rounds import Path, Round
 from reportgen.reliance.tree_path import TreePath
 
 BATCH_CELLS = 2_000_000
 BATCH_ROWS = 60_000
 MOST_DENSE_CELLS = 200_000_000
-Form = TypeVar("Form", Linear, Ensemble)
+Form = TypeVar("Form", Linear, Ensemble, Oblivious)
 
 
 class BatchPath:
@@ -92,6 +93,8 @@ def fast_path(model: Model, prepared: Any) -> Path | None:
         return None
     if linear := model.final.linear():
         return LinearPath(model.final, _linked(model, linear), prepared)
+    if (forest := model.final.oblivious()) and prepared.shape[0] * len(forest.starts) <= MOST_DENSE_CELLS:
+        return ObliviousPath(model.final, _linked(model, forest), prepared, BatchPath(model.finish, prepared))
     if np.prod(prepared.shape) <= MOST_DENSE_CELLS and (ensemble := model.final.ensemble()):
         return TreePath(model.final, _linked(model, ensemble), prepared)
     return None

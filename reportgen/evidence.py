@@ -14,7 +14,16 @@ SHUFFLE_MULTIPLE = 2
 IdentifierKind = Literal["row_number", "id", "hash", "timestamp", "postcode"]
 # The learners disagree: the additive model alone finds an effect, or the trees alone lean on the variable.
 Doubt = Literal["may_be_misfit", "trees_disagree"]
-Sign = Literal["blank", "constant", "unknown_levels", "out_of_range", "no_response", "unlike_copy"]
+Sign = Literal[
+    "blank",
+    "constant",
+    "unknown_levels",
+    "out_of_range",
+    "unlike_training",
+    "other_clock",
+    "no_response",
+    "unlike_copy",
+]
 Where = Literal["missing", "level", "low", "middle", "high"]
 
 

@@ -228,9 +228,11 @@ def test_every_score_and_its_fall_are_those_of_scikit_learn(kind, labels, weight
         assert found.blocks[0].falls[name].value == pytest.approx(before - after, abs=1e-6), name
 
 
-def test_a_report_s_accuracy_is_that_of_the_model_s_own_labels():
-    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.9, pos_label=0)
-    report = diagnose(model, X, RARE)
+@pytest.mark.parametrize("model", [FixedThresholdClassifier(LogisticRegression(), threshold=0.9, pos_label=0), cat()])
+def test_a_report_s_accuracy_is_that_of_the_model_s_own_labels(model):
+    model.fit(X[:630], RARE[:630])
+    getattr(model, "set_probability_threshold", lambda _: None)(0.15)
+    report = diagnose(model, X, RARE, fit=False)
     own = model.score(X[630:], RARE[630:])
     assert report.scores.held_out["accuracy"] == pytest.approx(own, abs=1e-5)
     assert report.safe_to_drop.before["accuracy"] == pytest.approx(own, abs=1e-5)

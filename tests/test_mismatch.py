@@ -3,6 +3,7 @@
 import catboost
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from helpers import check, coin, features, numbers, words
@@ -101,6 +102,54 @@ def test_columns_that_changed_places(make, given):
     assert "order" in words(report)
 
 
+CODED = RAW.assign(flag=rng.integers(0, 2, ROWS), code=rng.choice(4, ROWS, p=[0.5, 0.3, 0.15, 0.05]))
+CODED["when"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 9000, ROWS), "h")
+AMOUNT = ODDS + 2 * CODED.flag + 2 * (CODED.code % 2) + 2 * (CODED.when.dt.hour > 12) + rng.normal(size=ROWS)
+
+
+def hourly(final):
+    hours = FunctionTransformer(lambda frame: frame.when.dt.hour.to_frame())
+    return make_pipeline(make_column_transformer((hours, ["when"]), remainder="passthrough"), final)
+
+
+@pytest.mark.parametrize(
+    ("final", "changed"),
+    [
+        (Ridge(), {"a": 1.609 * CODED.a}),
+        (Ridge(), {"a": CODED.a.mask(CODED.index % 15 == 0, -999)}),
+        (lightgbm.LGBMRegressor(n_estimators=30, verbose=-1), {"a": CODED.a.mask(CODED.index % 3 == 0)}),
+        (lightgbm.LGBMRegressor(n_estimators=30, verbose=-1), {"flag": 1 - CODED.flag}),
+        (lightgbm.LGBMRegressor(n_estimators=30, verbose=-1), {"flag": 1 + CODED.flag}),
+        (lightgbm.LGBMRegressor(n_estimators=30, verbose=-1), {"code": CODED.code.map({0: 1, 1: 2, 2: 3, 3: 0})}),
+        (lightgbm.LGBMRegressor(n_estimators=30, verbose=-1), {"when": CODED.when + pd.Timedelta(hours=5)}),
+        (Ridge(), {"when": CODED.when.dt.normalize()}),
+    ],
+    ids=["miles", "sentinels", "unfilled", "flipped", "counted from one", "coded anew", "in UTC", "without hours"],
+)
+def test_held_out_rows_that_were_prepared_otherwise_than_the_training_rows(final, changed):
+    model = hourly(final).fit(CODED[:CUT], AMOUNT[:CUT])
+    report = analysed(model, CODED.assign(**changed), AMOUNT, training=CODED)
+    assert check(report, "input_mismatch").features == list(changed)
+
+
+def test_a_column_that_has_only_drifted_is_not_blamed():
+    order = np.argsort(X.a + rng.normal(size=ROWS)).to_numpy()
+    table, y = X.iloc[order], Y.iloc[order]
+    assert check(analysed(trees().fit(table[:CUT], y[:CUT]), table, y), "input_mismatch").status == "passed"
+
+
+def test_the_training_table_shows_how_hashed_levels_are_spelt(folder):
+    table = X.assign(shop=np.array(["Full-Time", "Part-Time", "Retired"])[CODES % 3])
+    y = coin(np.random.default_rng(0), ODDS + 2 * (CODES % 3 == 0) - 1)
+    model = hashing().fit(table[:CUT], y[:CUT])
+    given = folder.model(model), folder.table(table[CUT:].replace("Full-Time", "full time"), y[CUT:])
+    training = "--train", folder.table(table[:CUT], y[:CUT], "train.csv")
+    report = folder.report(*given, *training, held_out=False)
+    assert report.scores.held_out["accuracy"] == pytest.approx(model.score(table[CUT:], y[CUT:]), abs=1e-5)
+    folder.table(table[CUT:].replace("Full-Time", "FT"), y[CUT:])
+    assert check(folder.report(*given, *training, held_out=False), "input_mismatch").features == ["shop"]
+
+
 def test_held_out_rows_on_another_scale_than_the_training_rows():
     model = KNeighborsClassifier(30).fit(RAW[:CUT], Y[:CUT])
     assert check(analysed(model, RAW.assign(a=RAW.a / 1000), Y, training=RAW), "input_mismatch").features == ["a"]
@@ -155,7 +204,7 @@ def test_weights_that_the_user_did_not_give_are_no_mismatch():
         (np.log10, np.positive, "base 10"),
         (np.positive, np.log, "exponential"),
         (np.sqrt, np.positive, "square root"),
-        (lambda y: y / 1000, np.positive, "divided by 1,000"),
+        (lambda y: y / 1000, np.positive, "divided by about 1,000"),
         (lambda y: (y - y.mean()) / y.std(), np.positive, "standardised"),
     ],
 )

@@ -72,6 +72,12 @@ class CatBoost(Adapter):
             return make(float(settings.get(setting, 0.5)))
         return None if not name or "UserDefined" in name else PLAIN_FAMILIES.get(name, name)
 
+    def _threshold(self) -> float:
+        return float(self.estimator.get_metadata().get("binclass_probability_threshold", 0.5))
+
+    def labels_follow_outputs(self) -> bool:
+        return self._threshold() == 0.5 and super().labels_follow_outputs()
+
     def takes_fractions(self) -> bool:
         return self._loss[0] == "CrossEntropy"
 
@@ -189,6 +195,12 @@ class CatBoost(Adapter):
             verbose=False,
             allow_writing_files=False,
         )
+
+    def fit(self, fresh: Any, X: Any, y: Array, weight: Array | None, **extras: Any) -> Any:
+        fitted = super().fit(fresh, X, y, weight, **extras)
+        if self._threshold() != 0.5:
+            fitted.set_probability_threshold(self._threshold())
+        return fitted
 
     def binds_columns(self) -> bool:
         positional = {"monotone_constraints", "ignored_features", "feature_weights"} & set(self.settings())

@@ -84,7 +84,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         notes=[*matched.notes, *built.notes, *left_out, *resampled, *blocks, *remarks],
         unused=_unused(matched, tables, kept),
         real_weight=real_weight,
-        oddities=find_oddities(matched),
+        oddities=find_oddities(matched, data.roles),
         n_repeated=int(repeated.sum()),
     )
 

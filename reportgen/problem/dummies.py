@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reportgen.errors import InputError, listed
 from reportgen.tables.cells import Cells
 from reportgen.tables.levels import MISSING_VALUE, NEW_LEVEL, level_positions
 
@@ -28,6 +29,11 @@ def with_dummies(cells: Cells, wanted: Sequence[Any], reserved: Sequence[str]) -
                 by_source.setdefault(source, {})[name] = name[cut + 1 :]
                 break
     made = {source: _flags(cells, source, levels) for source, levels in by_source.items()}
+    if source := next((name for name, flags in made.items() if not flags and cells.content(name) == "words"), None):
+        raise InputError(
+            f"{table.source} lacks columns that the model needs: {listed(by_source[source])}. If they are dummies of "
+            f"{source!r}, spell its values ({listed(table.frame[source].dropna().unique(), 3)}) as in training."
+        )
     sources = {name: source for source, flags in made.items() for name in flags}
     if not sources:
         return cells, {}

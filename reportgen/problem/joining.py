@@ -68,9 +68,9 @@ def _content(tables: Sequence[Given], cells: Cells, first: str, name: str, want:
 
 def joined(parts: Sequence[Draft]) -> pd.DataFrame:
     frames = [part.X for part in parts]
-    for name in frames[0].select_dtypes("datetimetz"):
+    for name in {name for frame in frames for name in frame.select_dtypes("datetimetz")}:
         # A winter's and a summer's offset make no one type, but their times of day go together.
-        if len({str(frame[name].dtype) for frame in frames}) > 1 and all(f[name].dtype.kind == "M" for f in frames):
+        if all(f[name].dtype.kind == "M" for f in frames) and len({str(f[name].dt.tz) for f in frames}) > 1:
             frames = [frame.assign(**{name: frame[name].dt.tz_localize(None)}) for frame in frames]
     return pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
 

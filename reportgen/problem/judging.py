@@ -15,6 +15,7 @@ from reportgen.models.adapter import Expected
 from reportgen.models.model import Model
 from reportgen.problem.joining import Draft
 from reportgen.problem.levelling import row_losses
+from reportgen.tables.levels import loosely
 from reportgen.tables.readings import Matter, Ways
 from reportgen.tables.variables import as_numbers
 from reportgen.uncertainty import total_of
@@ -122,8 +123,34 @@ def _preference(new: Attempt, old: Attempt, name: str, want: Expected) -> int:
     return int(np.sign(gain)) if abs(gain) > CLEAR else 0
 
 
+def scorable(model: Model, y: Array) -> Array:
+    """The target on the model's scale, and NaN where it cannot be. Such rows are refused, by name, elsewhere."""
+    y = y.copy()
+    try:
+        y[~np.isnan(y)] = model.scale.forward(y[~np.isnan(y)])
+    except ValueError:
+        return np.full(len(y), np.nan)
+    y[model.family.impossible(y)[0]] = np.nan
+    return y
+
+
+def spell_as_in(training: Draft, data: Draft, known: dict[str, Expected]) -> None:
+    """Where the model does not store its levels, the training table shows how they are spelt."""
+    for name in data.readings if data.cells.table.is_text else ():
+        ours, theirs = data.X[name], training.X[name]
+        if known[name].levels or any(pd.api.types.infer_dtype(one) != "string" for one in (ours, theirs)):
+            continue
+        levels = pd.Series(theirs.dropna().unique(), dtype=object)
+        by_key = pd.Series(levels.to_numpy(), levels.map(loosely)).groupby(level=0).agg(["first", "size"])
+        single = by_key["first"][by_key["size"] == 1].to_dict()
+        new = set(ours.dropna().unique()).difference(levels)
+        if respelt := {value: single[loosely(value)] for value in new if loosely(value) in single}:
+            data.X = data.X.assign(**{name: ours.map(respelt).fillna(ours).astype(ours.dtype)})
+            data.chosen[name] = "spelling", "as in training"
+
+
 def attempt_on(model: Model, X: pd.DataFrame, y: Array) -> tuple[Attempt, Array]:
-    """`y` is on the model's scale, and NaN where a row cannot be scored."""
+    """`y` is as `scorable` gives it."""
     usable = np.flatnonzero(np.isfinite(y))
     rows = usable[evenly_spaced(len(usable), JUDGED_ROWS)]
     return Attempt(model, take_rows(X, rows), y[rows].astype(np.intp) if model.family.n_classes else y[rows]), rows

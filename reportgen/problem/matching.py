@@ -207,15 +207,12 @@ def _judged(
     model: Model, parts: list[Draft], y: Array, known: dict[str, Expected], notes: list[Note], may_change_form: bool
 ) -> Model:
     """Settles the parts' readings, and the form in which the model gets them."""
-    y = y.copy()
-    try:
-        y[~np.isnan(y)] = model.scale.forward(y[~np.isnan(y)])
-    except ValueError:
-        return model  # the target is refused, with its row, once the rows are built
-    y[model.family.impossible(y)[0]] = np.nan
+    y = judging.scorable(model, y)
     for number, (part, own_y) in enumerate(zip(parts, np.split(y, [len(parts[0].X)]), strict=False)):
         if not np.isfinite(own_y).any():
             continue
+        if number:
+            judging.spell_as_in(parts[0], part, known)
         if any(one.others for one in part.readings.values()) or part.chosen:
             judging.choose_readings(part, model, own_y, known, parts[0] if number else None)
         finals = [model.final, *map(adapt, members(model.parts.final))]

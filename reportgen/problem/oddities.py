@@ -1,5 +1,6 @@
 """Columns whose values are not those that the model met in training, going by what the model has stored."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -14,8 +15,9 @@ from reportgen.problem.joining import Draft
 from reportgen.problem.judging import Attempt
 from reportgen.problem.matching import Matched
 from reportgen.problem.problem import Oddities
+from reportgen.problem.repairs import repairable
 from reportgen.tables.levels import NEW_LEVEL, level_positions
-from reportgen.tables.variables import as_numbers
+from reportgen.tables.variables import as_numbers, kind_of
 
 INSPECTED_ROWS = 20_000
 # All of these are checked on the sound and the mismatched tables of tests/test_mismatch.py.
@@ -29,7 +31,7 @@ SOME_NEW, NEARLY_ALL = 0.1, 0.95
 ROWS_A_LEVEL, FEWEST_FILLED = 5, 10
 
 
-def find_oddities(matched: Matched) -> Oddities:
+def find_oddities(matched: Matched, roles: Collection[str]) -> Oddities:
     signs: dict[str, Sign] = {}
     beyond_splits, moved_on = set(), set()
     data, training = matched.parts[-1], matched.parts[0] if len(matched.parts) > 1 else None
@@ -40,7 +42,8 @@ def find_oddities(matched: Matched) -> Oddities:
         for part in matched.parts[: -1 if name in moved_on else None]:
             earlier, column = training.X[name] if training and part is data else None, part.X[name]
             known = want if earlier is None else _as_in(earlier, want)
-            if name in has_new and _is_recoded(part, name, want):
+            is_recoded = name in has_new and _is_recoded(*_by_levels(part, name, want), is_alone=training is None)
+            if is_recoded or (earlier is not None and not want.levels and _is_respelt(column, earlier)):
                 signs.setdefault(name, "unknown_levels")
             elif column.isna().all():
                 if _is_missed(earlier, np.nan, len(column)) and _expects_values(matched.model, part.X, name, known):
@@ -51,7 +54,12 @@ def find_oddities(matched: Matched) -> Oddities:
             elif name not in signs and _is_outside(_numbers(column), known):
                 signs[name] = "out_of_range"
                 beyond_splits |= {name} if known.n_splits else set()
-    return Oddities(signs, frozenset(beyond_splits), frozenset(moved_on))
+        if training and _has_lost_its_hours(matched.model, data.X[name], training.X, name):
+            signs.setdefault(name, "other_clock")
+    is_later = "time" in roles or any(data.X[name].dtype.kind in "fiu" for name in moved_on)
+    if not signs and "offset" not in roles:
+        signs = repairable(matched, moved_on, is_later)
+    return Oddities(signs, frozenset(beyond_splits), frozenset(moved_on), is_later)
 
 
 def _numbers(column: pd.Series) -> Array:
@@ -79,7 +87,7 @@ def _has_moved_on(name: str, want: Expected, data: Draft, training: Draft | None
         ours, theirs = (part.cells.table.frame[part.own_names[name]].astype(str) for part in (data, training))
         return bool(2 * ours.nunique() < theirs.nunique() and ours.isin(theirs).mean() < 1 - SOME_NEW)
     span, values = (_as_in(training.X[name], want) if training else want).span, _numbers(data.X[name])
-    if not span or not len(values):
+    if not span or not len(values) or span[1] <= 1:  # a flag or a fraction is no count of time
         return False
     low, high = span
     is_later = values.min() > (low + high) / 2 and high < np.median(values) <= high + FAR * max(high - low, 1)
@@ -88,14 +96,37 @@ def _has_moved_on(name: str, want: Expected, data: Draft, training: Draft | None
     return bool(is_later or (is_younger and 0 <= values.min() <= np.median(values) < low))
 
 
-def _is_recoded(part: Draft, name: str, want: Expected) -> bool:
+def _by_levels(part: Draft, name: str, want: Expected) -> tuple[pd.Series, Array, int]:
     own = part.own_names[name]
     positions = level_positions(part.cells, own, want.levels)
+    return part.cells.table.frame[own], positions, int(pd.notna(list(want.levels)).sum())
+
+
+def _is_respelt(column: pd.Series, training: pd.Series) -> bool:
+    if kind_of(training) != "category" or kind_of(column) != "category":
+        return False
+    levels = pd.Index(training.dropna().unique(), dtype=object)
+    positions = levels.get_indexer(column.astype(object))
+    return _is_recoded(column, np.where((positions < 0) & column.notna(), NEW_LEVEL, positions), len(levels), False)
+
+
+def _is_recoded(column: pd.Series, positions: Array, n_known: int, is_alone: bool) -> bool:
     is_new = positions == NEW_LEVEL
-    share = is_new.sum() / max(is_new.sum() + (positions >= 0).sum(), 1)
-    if len(want.levels) <= FEW_LEVELS:
-        return bool(share >= SOME_NEW and len(np.unique(positions[positions >= 0])) < pd.notna(list(want.levels)).sum())
-    return bool(share >= NEARLY_ALL and is_new.sum() >= ROWS_A_LEVEL * part.cells.table.frame[own][is_new].nunique())
+    share, n_new = is_new.sum() / max(is_new.sum() + (positions >= 0).sum(), 1), column[is_new].nunique()
+    n_seen = len(np.unique(positions[positions >= 0]))
+    if is_alone and 1 < n_new + n_seen < n_known / 2:
+        return False  # a recoding keeps the number of levels, and a few new months or shops do not
+    if n_known <= FEW_LEVELS:
+        return bool(share >= SOME_NEW and n_seen < n_known)
+    return bool(share >= NEARLY_ALL and is_new.sum() >= ROWS_A_LEVEL * n_new)
+
+
+def _has_lost_its_hours(model: Model, column: pd.Series, training: pd.DataFrame, name: str) -> bool:
+    if column.dtype.kind != "M" or training[name].dtype.kind != "M" or column.dt.hour.nunique() > 1:
+        return False
+    given = Attempt(model, take_rows(training, evenly_spaced(len(training), 200)), np.empty(0))
+    before, after = given.outputs, given.with_column(name, given.X[name].dt.normalize()).outputs
+    return before is not None and after is not None and bool(np.std(before - after) > SOME_NEW * before.std())
 
 
 def _expects_values(model: Model, X: pd.DataFrame, name: str, want: Expected) -> bool:

@@ -66,6 +66,7 @@ class Oddities:
     beyond_splits: frozenset[str] = frozenset()
     # DATA is simply later, or of other entities, in these columns.
     moved_on: frozenset[str] = frozenset()
+    is_later: bool = False  # so that effects may have drifted
 
 
 @dataclass(frozen=True, eq=False)

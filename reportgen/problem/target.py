@@ -1,5 +1,6 @@
 """Matching the target to the model: what kind of prediction it makes, and which label is which class."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -128,5 +129,6 @@ def check_label_order(outputs: Array, y: Array, names: list[str]) -> None:
         order = ",".join(pd.Series(names).iloc[np.argsort(classes)])
         raise InputError(
             f"The model knows its classes only as numbers, and its predictions do not fit the labels in the order "
-            f"{listed(names)}. Give their order in training with --classes; the data suggests --classes {order}"
+            f"{listed(names)}. Give their order in training with --classes; the data suggests "
+            f"--classes {shlex.quote(order)}"
         )

@@ -15,7 +15,7 @@ TRIED_ROWS = 1_000
 # On the right scale the predictions explain at least this part of what their best straight line would.
 # Checked in tests/test_mismatch.py.
 FITS = 0.5
-STANDARD_ERRORS = 4
+OTHER_UNIT, STANDARD_ERRORS = 5, 4
 
 
 def require_same_scale(model: Model, rows: Rows, n_training: int, target: str) -> None:
@@ -35,7 +35,9 @@ def require_same_scale(model: Model, rows: Rows, n_training: int, target: str) -
     if _fit(y - y.mean() + predictions.mean(), predictions) > FITS:
         return  # only the level is off, as after drift
     with np.errstate(all="ignore"):
-        fits = {name: _fit(scaled, predictions) for name, scaled in _scales(y) if np.isfinite(scaled).all()}
+        fits = {
+            name: _fit(scaled, predictions) for name, scaled in _scales(y, predictions) if np.isfinite(scaled).all()
+        }
     best = max(fits, key=lambda name: np.nan_to_num(fits[name], nan=-np.inf))
     if fits[best] > FITS:
         raise InputError(
@@ -49,7 +51,7 @@ def _fit(y: Array, predictions: Array) -> float:
     return float((1 - np.mean((y - predictions) ** 2) / y.var()) / np.corrcoef(y, predictions)[0, 1] ** 2)
 
 
-def _scales(y: Array) -> Iterator[tuple[str, Array]]:
+def _scales(y: Array, predictions: Array) -> Iterator[tuple[str, Array]]:
     yield "its logarithm", np.log(y)
     yield "its logarithm, after adding 1", np.log1p(y)
     yield "its logarithm to base 10", np.log10(y + (y.min() == 0))
@@ -58,6 +60,9 @@ def _scales(y: Array) -> Iterator[tuple[str, Array]]:
     yield "its exponential, as if the table held logarithms", np.exp(y)
     yield "its standardised values", (y - y.mean()) / y.std()
     yield "its values scaled to lie between 0 and 1", (y - y.min()) / np.ptp(y)
-    for power in (2, 3, 4, 5, 6, 9):
-        yield f"it divided by {10**power:,}", y / 10**power
-        yield f"it times {10**power:,}", y * 10**power
+    # Any other unit, unless it is so close that the model may only be overconfident.
+    factor = y.mean() / predictions.mean()
+    if factor > OTHER_UNIT:
+        yield f"it divided by about {float(f'{factor:.2g}'):,.0f}", y / factor
+    elif 0 < factor < 1 / OTHER_UNIT:
+        yield f"it times about {float(f'{1 / factor:.2g}'):,.0f}", y / factor

@@ -28,9 +28,10 @@ from reportgen.uncertainty import Estimate, pooled
 BUILT_ON, VARIES = 0.02, 0.05
 # That part of the rows has to be so many, or a shuffle may miss them all.
 FEWEST_MOVED = 10
-# A column is to blame if it has this part of either model's response, and the two responses agree less than this.
-LARGE, AGREEMENT = 0.1, 0.4
-# With its training rows in hand, a model has no excuse for losing this part of what its copy explains.
+# A column is to blame if the two models' responses to it differ by this part of the copy's whole response, and by
+# this part of its response to that column and of the largest difference.
+LARGE, RIVAL = 0.1, 0.25
+# Neither drift nor chance excuses a model for losing this part of what its copy explains.
 FAR_WORSE = 0.5
 # A model that does not say how many rows it was trained on is allowed to have had this few.
 FEWEST_ROWS = 200
@@ -57,9 +58,21 @@ def find_mismatches(
         for column, sign in odd.signs.items():
             name = variable_of[column]
             is_of_use = problem.unseen != "cross_fit" and held_out.falls[name,][loss].z > STANDARD_ERRORS
-            if not (column in odd.beyond_splits and is_of_use) and (sign == "blank" or name not in name_units):
+            if not (column in odd.beyond_splits and is_of_use) and (sign in ("blank", "other_clock") or name not in name_units):
                 signs.setdefault(name, sign)
         return [Mismatch(*pair) for pair in signs.items()]
+
+    def harmful() -> list[Mismatch]:
+        """Of use on the training rows, and worse than a shuffled column on the others."""
+        if not training or problem.n_training < FEWEST_ROWS or odd.is_later:
+            return []
+        least = BUILT_ON * training.gain.value
+        falls = ((name, held_out.falls[name,][loss], training.falls[name,][loss]) for name in problem.position_of)
+        return [
+            Mismatch(name, "unlike_training")
+            for name, unseen, seen in falls
+            if unseen.z < -STANDARD_ERRORS and min(-unseen.value, seen.value) > least > 0 and name not in excused
+        ]
 
     def inert() -> list[Mismatch]:
         names = _without_response(problem, held_out, training, diagnostics, excused, workers)
@@ -70,7 +83,7 @@ def find_mismatches(
 
     # The surest signs first: one misread column makes the model answer oddly to the others as well.
     found: dict[str | None, Mismatch] = {}
-    for signs in (stored, inert, unlike):
+    for signs in (stored, inert, harmful, unlike):
         found = {one.feature: one for one in signs()} | found
         if not all(problem.brief.accepts("input_mismatch", name) for name in found):
             break
@@ -142,7 +155,7 @@ def _unlike_copy(
         return []
     copy, explained = copies[0][0], abs(float(np.mean([one[2] for one in copies])))
     lost = pooled([one[1] for one in copies], np.full(len(copies), 1 / len(copies)))
-    if lost.z < STANDARD_ERRORS or lost.value < WORSE * explained:
+    if lost.z < STANDARD_ERRORS or lost.value < (FAR_WORSE if problem.oddities.is_later else WORSE) * explained:
         return []
     # A weak model may only have had few rows or an unlucky seed, which some of these copies then share.
     n_rows = min(training_rows(model.estimator) or problem.n_training or FEWEST_ROWS, work.refit_rows)
@@ -151,11 +164,10 @@ def _unlike_copy(
         return []
     rows = test.take(evenly_spaced(len(test), TRIED_ROWS))
     theirs, ours = (_responses(problem, one, rows) for one in (model, copy))
-    sizes_of = [np.square(responses).sum(axis=(1, 2)) for responses in (theirs, ours)]
-    agreement = 2 * (theirs * ours).sum(axis=(1, 2)) / np.maximum(sizes_of[0] + sizes_of[1], 1e-300)
-    is_large = np.any([size > LARGE * size.sum() for size in sizes_of], axis=0)
-    order = np.argsort(-np.square(theirs - ours).sum(axis=(1, 2)))
-    blamed = [problem.variables[i].name for i in order if is_large[i] and agreement[i] < AGREEMENT]
+    differences = np.square(theirs - ours).sum(axis=(1, 2))
+    sizes = np.square(ours).sum(axis=(1, 2))
+    least = np.maximum(LARGE * sizes.sum(), RIVAL * np.maximum(sizes, differences.max()))
+    blamed = [problem.variables[i].name for i in np.argsort(-differences) if differences[i] > least[i]]
     if any(name in excused for name in blamed):
         return []  # the copy has only learnt a period or some entities that are new to the model
     return [*blamed] or ([None] if problem.n_training and lost.value > FAR_WORSE * explained else [])

@@ -31,6 +31,11 @@ def _folded(value: Any) -> str:
     return _trimmed(value).casefold()
 
 
+def loosely(value: Any) -> str:
+    """Whatever the letter case, and whatever stands between the words."""
+    return re.sub(r"(?<=[^\W\d])[\s_-]+(?=[^\W\d])", " ", _folded(value))
+
+
 def _truth(value: Any) -> bool | None:
     return BOOLEANS.get(_folded(value))
 
@@ -64,6 +69,7 @@ def level_positions(cells: Cells, name: str, levels: Sequence[Any]) -> Array:
     # In a typed table, a value that differs in case is another value, as it is to the model.
     if cells.table.is_text:
         match(_folded, values)
+        match(loosely, values)
     if all(_truth(level) is not None for level in known.values()):
         match(_truth, values)
     if (found == NEW_LEVEL).any() and known:

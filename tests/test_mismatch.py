@@ -66,6 +66,7 @@ MISMATCHED = {
     "scaled twice": (scaled, RAW, X, "held_out", {"a": "out_of_range"}),
     "scaled for trees that were not": (trees, RAW, X, "training", {"a": "no_response"}),
     "cents": (scaled, RAW, RAW.assign(a=100 * RAW.a), "held_out", {"a": "out_of_range"}),
+    "pounds for kilograms": (scaled, RAW, RAW.assign(a=2.2 * RAW.a + 30), "held_out", {"a": "out_of_range"}),
     "sign reversed": (trees, X, X.assign(b=-X.b), "held_out", {"b": "unlike_copy"}),
     "blank": (trees, X, X.assign(b=np.nan), "both", {"b": "blank"}),
     "blank behind an imputer": (scaled, X, X.assign(b=np.nan), "held_out", {"b": "blank"}),
@@ -189,6 +190,11 @@ def test_a_sound_table_raises_nothing(case, given):
     entity = {"entity": "shop"} if "shop" in table and given == "held_out" else {}
     report = analysed(make().fit(table[:n_rows], y[:n_rows]), table, y, given, **entity)
     assert check(report, "input_mismatch").status == "passed", check(report, "input_mismatch").findings
+
+
+def test_a_flattened_regressor_is_not_taken_for_one_of_another_scale():
+    for y in (AMOUNT, AMOUNT - AMOUNT.mean(), (AMOUNT - AMOUNT.mean()) / AMOUNT.std()):
+        assert analysed(Ridge(1e5).fit(X[:CUT], y[:CUT]), X, y).advice != "fix_input"
 
 
 def test_weights_that_the_user_did_not_give_are_no_mismatch():

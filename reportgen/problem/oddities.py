@@ -37,12 +37,12 @@ def find_oddities(matched: Matched, roles: Collection[str]) -> Oddities:
     data, training = matched.parts[-1], matched.parts[0] if len(matched.parts) > 1 else None
     has_new = {name for note in matched.notes if note.code == "new_levels" for name in note.columns}
     for name, want in zip(data.X, matched.expected, strict=True):
-        if _has_moved_on(name, want, data, training):
+        if _has_moved_on(name, want, name in has_new, data, training):
             moved_on.add(name)
         for part in matched.parts[: -1 if name in moved_on else None]:
             earlier, column = training.X[name] if training and part is data else None, part.X[name]
             known = want if earlier is None else _as_in(earlier, want)
-            is_recoded = name in has_new and _is_recoded(*_by_levels(part, name, want), is_alone=training is None)
+            is_recoded = name in has_new and _is_recoded(*_by_levels(part, name, want))
             if is_recoded or (earlier is not None and not want.levels and _is_respelt(column, earlier)):
                 signs.setdefault(name, "unknown_levels")
             elif column.isna().all():
@@ -80,20 +80,28 @@ def _as_in(training: pd.Series, want: Expected) -> Expected:
     return replace(want, span=(low, high), n_splits=0) if low < high else want
 
 
-def _has_moved_on(name: str, want: Expected, data: Draft, training: Draft | None) -> bool:
-    if want.kind == "category" or data.X[name].dtype.kind not in "fiub":
-        if data.X[name].dtype.kind == "M" or not training or data.X[name].isna().all():
-            return bool(data.X[name].dtype.kind == "M" and data.X[name].notna().any())
-        ours, theirs = (part.cells.table.frame[part.own_names[name]].astype(str) for part in (data, training))
+def _has_moved_on(name: str, want: Expected, has_new: bool, data: Draft, training: Draft | None) -> bool:
+    column = data.X[name]
+    if column.isna().all() or column.dtype.kind == "M":
+        return bool(column.notna().any())
+    if want.kind == "category" or column.dtype.kind not in "fiub":
+        # A recoding keeps the number of levels, and a few new months or shops do not.
+        ours = data.cells.table.frame[data.own_names[name]].astype(str)
+        if not training:
+            return has_new and 1 < ours.nunique() < len(want.levels) / 2
+        theirs = training.cells.table.frame[training.own_names[name]].astype(str)
         return bool(2 * ours.nunique() < theirs.nunique() and ours.isin(theirs).mean() < 1 - SOME_NEW)
-    span, values = (_as_in(training.X[name], want) if training else want).span, _numbers(data.X[name])
-    if not span or not len(values) or span[1] <= 1:  # a flag or a fraction is no count of time
+    known, values = _as_in(training.X[name], want) if training else want, _numbers(column)
+    if not known.span or not len(values) or known.span[1] <= 1:  # a flag or a fraction is no count of time
         return False
-    low, high = span
-    is_later = values.min() > (low + high) / 2 and high < np.median(values) <= high + FAR * max(high - low, 1)
+    (low, high), middle = known.span, np.median(values)
+    width = max(high - low, 1)
+    # A scaler's span reaches well past the training values, and the split points stop short of them.
+    last = high if training or known.n_splits else high - width / 4
+    is_later = values.min() > (low + high) / 2 and last < middle <= high + FAR * width
     # An age in days falls as time goes on, and starts where the training rows' ended.
-    is_younger = abs(values.max() - low) < ADJACENT * (high - low) and np.ptp(values) > SHRUNK * (high - low)
-    return bool(is_later or (is_younger and 0 <= values.min() <= np.median(values) < low))
+    is_younger = abs(values.max() - low) < ADJACENT * width < np.ptp(values) and 0 <= values.min() <= middle < low
+    return bool((is_later or is_younger) and np.ptp(values) <= width * (FAR if known.n_splits else 1))
 
 
 def _by_levels(part: Draft, name: str, want: Expected) -> tuple[pd.Series, Array, int]:
@@ -107,15 +115,13 @@ def _is_respelt(column: pd.Series, training: pd.Series) -> bool:
         return False
     levels = pd.Index(training.dropna().unique(), dtype=object)
     positions = levels.get_indexer(column.astype(object))
-    return _is_recoded(column, np.where((positions < 0) & column.notna(), NEW_LEVEL, positions), len(levels), False)
+    return _is_recoded(column, np.where((positions < 0) & column.notna(), NEW_LEVEL, positions), len(levels))
 
 
-def _is_recoded(column: pd.Series, positions: Array, n_known: int, is_alone: bool) -> bool:
+def _is_recoded(column: pd.Series, positions: Array, n_known: int) -> bool:
     is_new = positions == NEW_LEVEL
     share, n_new = is_new.sum() / max(is_new.sum() + (positions >= 0).sum(), 1), column[is_new].nunique()
     n_seen = len(np.unique(positions[positions >= 0]))
-    if is_alone and 1 < n_new + n_seen < n_known / 2:
-        return False  # a recoding keeps the number of levels, and a few new months or shops do not
     if n_known <= FEW_LEVELS:
         return bool(share >= SOME_NEW and n_seen < n_known)
     return bool(share >= NEARLY_ALL and is_new.sum() >= ROWS_A_LEVEL * n_new)

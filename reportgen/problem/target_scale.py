@@ -26,11 +26,11 @@ def require_same_scale(model: Model, rows: Rows, n_training: int, target: str) -
     y, predictions = sample.y_given, model.scale.inverse(outputs)[:, 0]
     if not np.isfinite(predictions).all() or not np.ptp(predictions) or not np.ptp(y):
         return
-    # Only a model that is further off than a constant, and yet puts the rows in order, is suspected.
+    # Only a model that puts the rows in order, and is yet hardly closer than a constant, is suspected.
     average, constant = family.average(sample.y, sample.weight), family.constant(sample.y, sample.weight, sample.offset)
-    if sample.weight @ (family.loss(sample.y, outputs, average) - family.loss(sample.y, constant, average)) < 0:
-        return
-    if stats.spearmanr(y, predictions)[0] * np.sqrt(len(y)) < STANDARD_ERRORS:
+    ours, theirs = (sample.weight @ family.loss(sample.y, values, average) for values in (outputs, constant))
+    order = stats.spearmanr(y, predictions)[0]
+    if order * np.sqrt(len(y)) < STANDARD_ERRORS or 1 - ours / theirs > FITS * order**2:
         return
     if _fit(y - y.mean() + predictions.mean(), predictions) > FITS:
         return  # only the level is off, as after drift
@@ -61,8 +61,9 @@ def _scales(y: Array, predictions: Array) -> Iterator[tuple[str, Array]]:
     yield "its standardised values", (y - y.mean()) / y.std()
     yield "its values scaled to lie between 0 and 1", (y - y.min()) / np.ptp(y)
     # Any other unit, unless it is so close that the model may only be overconfident.
-    factor = y.mean() / predictions.mean()
-    if factor > OTHER_UNIT:
-        yield f"it divided by about {float(f'{factor:.2g}'):,.0f}", y / factor
-    elif 0 < factor < 1 / OTHER_UNIT:
-        yield f"it times about {float(f'{1 / factor:.2g}'):,.0f}", y / factor
+    # A heavy penalty flattens predictions too, but leaves their mean alone.
+    factor = np.polyfit(predictions, y, 1)[0]
+    has_mean = abs(y.mean()) > STANDARD_ERRORS * y.std() / np.sqrt(len(y))
+    if has_mean and 1 / 2 < y.mean() / predictions.mean() / factor < 2 and not 1 / OTHER_UNIT < factor < OTHER_UNIT:
+        rounded = float(f"{max(factor, 1 / factor):.1g}")
+        yield f"it {'divided by' if factor > 1 else 'times'} about {rounded:,.0f}", y / factor

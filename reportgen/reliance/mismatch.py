@@ -58,7 +58,9 @@ def find_mismatches(
         for column, sign in odd.signs.items():
             name = variable_of[column]
             is_of_use = problem.unseen != "cross_fit" and held_out.falls[name,][loss].z > STANDARD_ERRORS
-            if not (column in odd.beyond_splits and is_of_use) and (sign in ("blank", "other_clock") or name not in name_units):
+            if not (column in odd.beyond_splits and is_of_use) and (
+                sign in ("blank", "other_clock") or name not in name_units
+            ):
                 signs.setdefault(name, sign)
         return [Mismatch(*pair) for pair in signs.items()]
 
@@ -170,7 +172,7 @@ def _unlike_copy(
     blamed = [problem.variables[i].name for i in np.argsort(-differences) if differences[i] > least[i]]
     if any(name in excused for name in blamed):
         return []  # the copy has only learnt a period or some entities that are new to the model
-    return [*blamed] or ([None] if problem.n_training and lost.value > FAR_WORSE * explained else [])
+    return [*blamed] or ([None] if lost.value > FAR_WORSE * explained else [])
 
 
 def _copy(problem: Problem, split: Split, n_rows: int, number: int) -> tuple[Model, Estimate, float]:

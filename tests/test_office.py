@@ -19,6 +19,7 @@ from pypdf import PdfReader
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import reportgen
+from reportgen.render.shortening import shortened
 from reportgen.render.templating import Writer
 
 FORMULA, MARKUP = '=HYPERLINK("x")', "<b>R&D</b>\x07\n{{ 7*7 }}"
@@ -127,12 +128,35 @@ def test_word_holds_every_sentence_and_chart_of_the_page(out, report):
 def test_word_ends_with_the_decision_record(out):
     document = docx.Document(out / "r.docx")
     *_, record, sign_off = ([[cell.text for cell in row.cells] for row in table.rows] for table in document.tables)
-    assert record[0] == ["Feature", "Description", "Source", "Verdict", "Action", "Reason"] and len(record) == 6
-    (row,) = [row for row in record if row[0] == "row"]
-    assert row[1:5] == ["About row", "Ledger", "no effect", "remove"] and "Any effect is under" in row[5]
+    assert record[0] == ["Feature", "Action and verdict", "Reason"] and len(record) == 6
+    (row,) = [row for row in record if row[0].startswith("row")]
+    assert row[:2] == ["row\nAbout row\nSource: Ledger", "remove\nno effect"] and "Any effect is under" in row[2]
     assert [row[1:] for row in sign_off[1:]] == [["", "", ""]] * 3
     assert "Only a label" in word_text(out / "r.docx").rpartition("Accepted flags")[2]
     assert (document.core_properties.version, document.core_properties.author) == ("14.2", "")
+
+
+def test_each_table_has_a_caption_of_its_own(out):
+    document = docx.Document(out / "r.docx")
+    captions = [p.text.partition(". ")[2] for p in document.paragraphs if p.text.startswith("Table\xa0")]
+    headings = {p.text.split("\u2002")[-1] for p in document.paragraphs if p.style.name.startswith("Heading")}
+    assert len(set(captions) - headings) == len(captions) > 5
+
+
+@pytest.mark.parametrize("most", [18, 24, 30])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "Satisfaction with {} (yearly survey)",
+        "Average monthly spending of the household on {}",
+        "mean_{}_in_the_last_twelve_months",
+        "customer_mean_monthly_{}_in_the_last_twelve_months",
+    ],
+)
+def test_long_names_that_are_cut_still_differ(pattern, most):
+    names = [pattern.format(word) for word in ("pay", "people", "place")]
+    cuts = {shortened(name, most, names) for name in names}
+    assert len(cuts) == 3 and max(map(len, cuts)) <= most
 
 
 def test_the_same_report_gives_the_same_bytes(out, report, tmp_path):

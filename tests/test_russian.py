@@ -4,6 +4,7 @@ import email
 import email.policy
 import html
 import re
+from pathlib import Path
 
 import pytest
 from helpers import STORED, cli, refusal, regression, words
@@ -11,6 +12,8 @@ from pypdf import PdfReader
 from sklearn.linear_model import Ridge
 
 import reportgen
+from reportgen import progress
+from reportgen.languages import translations
 from reportgen.render.formats import Formats
 from reportgen.render.templating import Writer, environment_for
 from reportgen.report.results import Interval
@@ -106,12 +109,33 @@ def test_the_command_line_speaks_russian_and_the_data_keeps_its_codes(folder):
     X, y = regression(600)
     files = folder.model(Ridge().fit(X, y)), folder.table(X.assign(spare=1), y)
     result = folder.run(*files, "--language", "ru")
-    assert "Исключён столбец, который модель не принимает: spare." in result.stderr
+    assert "Исключён столбец, который модель не принимает: «spare»." in result.stderr
     assert "3 признака, 600 строк" in result.stderr and result.stdout.startswith("Признак ")
     saved = folder.path / "out.json"
     assert reportgen.load(saved).features[0].verdict == "matters"
     assert "Качество модели не изменилось." in cli("compare", saved, saved, "-o", folder.path / "c.md").stdout
     assert "en, ru" in refusal(cli("render", STORED / "format-1.json", "--language", "../ru"))
+
+
+@pytest.mark.parametrize(
+    ("language", "listed"),
+    [("ru", "«Доход, ₽», «age» и ООО «Пульс»"), ("en", "“Доход, ₽”, age and ООО «Пульс»")],
+)
+def test_a_name_stands_out_from_its_sentence(stored, language, listed):
+    labels = {"income": "Доход, ₽", "tenure": "ООО «Пульс»"}
+    writer = Writer(stored.model_copy(update={"language": language, "labels": labels}))
+    assert writer.macros("words.j2").names(["income", "age", "tenure"]) == listed
+
+
+def test_every_step_shows_its_progress_in_russian(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+    source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
+    steps = re.findall(r'(?:label=|workers, )"([A-Z][a-z ]+)"', source)
+    with progress.translated(translations("ru")):
+        for step in steps:
+            list(progress.with_progress([0], 1, step))
+    shown = capsys.readouterr().err
+    assert shown.count(": 1 из 1\n") == len(steps) > 10 and not re.search("[A-Za-z]", shown)
 
 
 def test_page_one_fits_with_long_names_and_a_long_purpose(russian, tmp_path):

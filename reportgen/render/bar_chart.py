@@ -1,7 +1,7 @@
 """One layout for every ranking: a labelled line for each feature, in one or two panels."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import altair as alt
 
 from reportgen.render.fonts import ems
 from reportgen.render.formats import printable
+from reportgen.render.shortening import fitted
 from reportgen.render.svg import INK, MUTED
 
 COLOURS = {
@@ -22,6 +23,7 @@ COLOURS = {
 SYMBOLS = {"matters": "circle", "group": "circle", "absorbed": "diamond", "no_effect": "square"}
 WIDE, NARROW = 660, 330
 LABEL_WIDTH, TAG_WIDTH, GAP = 176, 112, 24
+WIDEST_LABELS = {1: 300, 2: 224}  # by the number of panels
 WIDER_LABEL, NOTE_WIDTH, BAR_LABEL_WIDTH = 205, 140, 40
 AXIS_SIZE, TAG_SIZE, LABEL_SIZE, TITLE_SIZE = 12, 12.5, 13, 15
 BOLD = 1.06  # how much wider
@@ -66,22 +68,20 @@ def layer(rows: list[dict[str, Any]]) -> Any:
     return alt.Chart({"values": rows})
 
 
-def shortened(text: str, most: int) -> str:
-    """Cut in the middle, since long names often differ only at their ends."""
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most - most // 2 - 1) :]}"
-
-
-def _fitted(text: str, width: int, size: float) -> str:
-    cuts = (shortened(printable(text), most) for most in range(min(len(text), width), 3, -1))
-    return next((cut for cut in cuts if ems(cut) * size <= width), printable(text))
-
-
 def bar_chart(
-    lines: Sequence[Line], panels: Sequence[Panel], narrow: bool, headings: Headings, shared_scale: bool = False
+    lines: Sequence[Line],
+    panels: Sequence[Panel],
+    narrow: bool,
+    headings: Headings,
+    names: Collection[str],
+    shared_scale: bool = False,
 ) -> Any:
-    """On a narrow screen each label sits above its bar, and there is no room for notes."""
+    """On a narrow screen each label sits above its bar, and there is no room for notes. `names`: all features."""
     step = 36 if narrow else 24 if headings.tags and len(lines) <= 10 else 20
-    labels, notes = (WIDER_LABEL, NOTE_WIDTH * (not narrow)) if headings.notes else (LABEL_WIDTH, 0)
+    longest = max((int(ems(line.label) * LABEL_SIZE) + 20 for line in lines), default=0)
+    labels, notes = min(max(longest, LABEL_WIDTH), WIDEST_LABELS[len(panels)]), 0
+    if headings.notes:
+        labels, notes = WIDER_LABEL, NOTE_WIDTH * (not narrow)
     room = NARROW if narrow else WIDE - labels - notes - TAG_WIDTH
     width = (room - GAP * (len(panels) - 1)) // len(panels)
     y = alt.Y("y:Q", scale=None)
@@ -90,7 +90,7 @@ def bar_chart(
         domain = _domain(lines, panels, range(len(panels)) if shared_scale else [number], width)
         layers = _panel_layers(lines, number, panel, domain, width, step, narrow)
         if number == 0:
-            layers += _labels(lines, y, step, narrow, labels)
+            layers += _labels(lines, y, step, narrow, labels, names)
         if number == len(panels) - 1:
             layers += _tags(lines, y, width + notes, step, narrow)
         if number == len(panels) - 1 and not narrow:
@@ -118,13 +118,14 @@ def _wrapped(text: str, width: int, size: float) -> list[str]:
 
 def _notes(lines: Sequence[Line], y: Any, width: int, step: int, headings: Headings) -> list[Any]:
     rows = [
-        {"y": step * (i + 1) - 10, "text": _fitted(one.note, NOTE_WIDTH - 2, TAG_SIZE)} for i, one in enumerate(lines)
+        {"y": step * (i + 1) - 10, "text": fitted(printable(one.note), (NOTE_WIDTH - 2) / TAG_SIZE)}
+        for i, one in enumerate(lines)
     ]
     text = layer(rows).mark_text(align="left", fontSize=TAG_SIZE, limit=NOTE_WIDTH)
     return [
         text.encode(y, x=alt.XValue(width + 8), text=alt.Text("text:N")),
         _caption(
-            _fitted(headings.notes, NOTE_WIDTH - 2, AXIS_SIZE),
+            fitted(printable(headings.notes), (NOTE_WIDTH - 2) / AXIS_SIZE),
             width + 8,
             -2,
             color=MUTED,
@@ -192,16 +193,17 @@ def _panel_layers(
     return layers
 
 
-def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool, width: int) -> list[Any]:
+def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool, width: int, names: Collection[str]) -> list[Any]:
+    among = {*names, *(printable(line.label) for line in lines)}
     if narrow:  # a label shares its line with a tag
         width = min(width, NARROW - 34 - int(TAG_SIZE * max((ems(line.tag) for line in lines), default=0)))
     layers = []
-    for bold in (False, True):
+    for bold, size in ((False, LABEL_SIZE), (True, BOLD * LABEL_SIZE)):
         rows = [
             {
                 "y": step * (i + 1) - (25 if narrow else 10),
                 "x": (6 if narrow else -width) + 12 * line.indented,
-                "text": _fitted(line.label, width - 6 - 12 * line.indented, LABEL_SIZE * (BOLD if bold else 1)),
+                "text": fitted(printable(line.label), (width - 6 - 12 * line.indented) / size, among),
                 "colour": INK if line.bars else MUTED,
             }
             for i, line in enumerate(lines)

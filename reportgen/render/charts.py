@@ -79,7 +79,9 @@ class Charts:
         if name in self._rankings:
             lines, panels = self._rankings[name]()
             shown = "parts" if name == "overview" and self.report.core else "reliance" if name == "overview" else name
-            chart = bar_chart(lines, panels, narrow, self._headings(shown), shared_scale=name == "training")
+            chart = bar_chart(
+                lines, panels, narrow, self._headings(shown), self.view.shown_names, shared_scale=name == "training"
+            )
             return chart, self.words.describe(shown, lines)
         if ladder := self.report.ladder if name == "ladder" else None:
             marks = {rung.kept: mark for rung in ladder.rungs if (mark := self.words.rung_mark(rung))}

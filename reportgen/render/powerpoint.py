@@ -13,8 +13,8 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 
 from reportgen.render import office, slide_charts, text_room
-from reportgen.render.bar_chart import shortened
 from reportgen.render.office import Element, text_of
+from reportgen.render.shortening import shortened
 from reportgen.render.slide_master import Box, inherited, open_master
 from reportgen.render.templating import Writer
 from reportgen.render.view import case
@@ -124,7 +124,7 @@ class _Deck:
             place, size = box.part(left=number * share, width=0.97 * share), round(13 * self.scale)
             size = size if place.width / POINT > 19 * size else round(10 * self.scale)
             name, *rest = text_of(figure.find("figcaption")).split("\n")
-            heading = [shortened(name, int(place.width / POINT / size / 0.72)), *rest]
+            heading = [shortened(name, int(place.width / POINT / size / 0.72), self.writer.view.shown_names), *rest]
             missing = str(self.writer.charts.words.missing)
             is_date = feature.kind == "date"
             frame = slide_charts.add_shape(shapes, place, feature.shape, heading, case(feature), is_date, missing, size)
@@ -136,11 +136,11 @@ class _Deck:
         size = min(LARGEST_CHART_TEXT * self.scale, box.height / POINT / (len(rows) + 2) / 1.35)
         longest = max(len(label) * (text_room.letter_width(label) + 0.04) for label in names)
         widest = 0.5 if len(headings) == 1 else 0.4
-        size = round(max(min(size, (widest * width - 14) / longest), min(size, 12 * self.scale)))
+        size = int(max(min(size, (widest * width - 14) / longest), min(size, 12 * self.scale)))
         for_labels = min((longest * size + 14) / width, widest)
-        labels = [_cut(name, widest * width - 13, size) for name in names]
+        labels = [_cut(name, widest * width - 13, size, self.writer.view.shown_names) for name in names]
         share = (1 - for_labels) / len(headings)
-        above = 1.25 * size * max(text_room.line_count(one, share * width, size) for one in headings) + 16
+        above = 1.25 * size * max(text_room.line_count(one, 0.75 * share * width, size) for one in headings) + 16
         box = box._replace(height=min(box.height, int((above + 105 * self.scale * len(rows)) * POINT)))
         top = above * POINT / box.height
         scale = table.get("data-unit"), float(table.get("data-least")), float(table.get("data-most"))
@@ -226,8 +226,8 @@ def _bar(label: str, row: Element, cell: Element) -> slide_charts.Bar:
     return slide_charts.Bar(label, row.get("class", ""), float(cell.get("data-value")), text_of(cell), low, high)
 
 
-def _cut(label: str, width: float, size: float) -> str:
-    return shortened(label, int(width / size / (text_room.letter_width(label) + 0.04)))
+def _cut(label: str, width: float, size: float, among: list[str]) -> str:
+    return shortened(label, int(width / size / (text_room.letter_width(label) + 0.04)), among)
 
 
 def _describe(shape: Any, text: str) -> None:

@@ -18,8 +18,8 @@ from pptx.oxml.ns import nsdecls
 from pptx.util import Pt
 from xlsxwriter import Workbook
 
-from reportgen.render.bar_chart import shortened
 from reportgen.render.formats import printable
+from reportgen.render.shortening import shortened
 from reportgen.render.slide_master import Box
 from reportgen.report.results import Shape
 
@@ -115,7 +115,8 @@ def add_shape(
         _scale(frame.chart.value_axis, [b.outcome for b in shape.bins], number_format, 4)
         _paint(frame.chart.value_axis.major_gridlines.format.line.fill, "rule")
     else:
-        labels = [shortened(printable(b.label or missing), 18) for b in shape.bins]
+        levels = [printable(b.label or missing) for b in shape.bins]
+        labels = [shortened(level, 18, levels) for level in levels]
         frame = _add_levels(
             shapes, box, heading[-1], labels, [float(f"{b.outcome:.3g}") for b in shape.bins], tone, size
         )
@@ -130,8 +131,10 @@ def _scale(axis: Any, values: Sequence[float], number_format: str, steps: int) -
     rough = (max(values) - min(values) or abs(values[0]) or 1) / steps
     power = 10 ** math.floor(math.log10(rough))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
-    axis.minimum_scale = float(f"{step * math.ceil(min(values) / step - 1):.12g}")
-    axis.maximum_scale = float(f"{step * math.floor(max(values) / step + 1):.12g}")
+    step = max(step, 1) if all(value == round(value) for value in values) else step
+    least = math.floor(min(values) / step)
+    axis.minimum_scale = float(f"{step * least:.12g}")
+    axis.maximum_scale = float(f"{step * max(math.ceil(max(values) / step), least + 1):.12g}")
     axis.major_unit, axis.major_tick_mark, axis.tick_label_position = (
         step,
         XL_TICK_MARK.NONE,

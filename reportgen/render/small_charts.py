@@ -7,8 +7,9 @@ from typing import Any
 
 import altair as alt
 
-from reportgen.render.bar_chart import layer, shortened
+from reportgen.render.bar_chart import layer
 from reportgen.render.formats import Formats, printable
+from reportgen.render.shortening import shortened
 from reportgen.render.svg import MUTED
 from reportgen.report.results import Correlation, Shape
 
@@ -24,11 +25,12 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
     }
     curve = [{"x": b.position * (1000 if is_date else 1), "y": b.outcome} for b in shape.bins if b.position is not None]
     if not curve:
+        levels = [printable(b.label or missing) for b in shape.bins]
         rows = [
             {
                 "place": 112 * (i + 0.5) / len(shape.bins),
                 "y": b.outcome,
-                "text": shortened(printable(b.label or missing), 14),
+                "text": shortened(levels[i], 14, levels),
             }
             for i, b in enumerate(shape.bins)
         ]
@@ -101,7 +103,9 @@ def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Se
         for name, first, count in groups:
             if not named or (first + count / 2) * cell - named[-1][1] >= 12:
                 named.append((name, (first + count / 2) * cell))
-    labels = [{"y": at, "text": shortened(printable(name), 30)} for name, at in named]
+    labels = [
+        {"y": at, "text": shortened(printable(name), 30, [printable(one) for one in names])} for name, at in named
+    ]
     x, y = alt.X("x:Q", scale=None), alt.Y("y:Q", scale=None)
     layers = [
         layer([{}]).mark_rect(color="#f4f6f8"),

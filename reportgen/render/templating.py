@@ -18,6 +18,7 @@ from reportgen.languages import SOURCE_LANGUAGE, translations
 from reportgen.render.fonts import ems, line_count
 from reportgen.render.formats import Formats, markdown_text, printable
 from reportgen.render.sandbox import Overrides, Sandbox
+from reportgen.render.shortening import fitted
 from reportgen.render.view import View, adds, case
 from reportgen.report.comparison import Comparison
 from reportgen.report.document import Report
@@ -90,6 +91,7 @@ def environment_for(
 
     environment.filters |= {"text": text, "label": label, "name": name, "joined": joined, "case": case, "adds": adds}
     environment.filters |= {"line": _line, "upper_first": _upper_first, "ems": ems, "line_count": line_count}
+    environment.filters["fitted"] = fitted
     environment.filters |= {name: getattr(formats, name) for name in FORMAT_FILTERS}
     return environment
 

@@ -3,9 +3,13 @@
 import textwrap
 from collections.abc import Sequence
 
+from reportgen.render.fonts import ems
+
 # The average width of a letter, in ems, of a wide text face such as Arial. Cyrillic runs wider than Latin.
 LATIN, OTHER = 0.5, 0.58
 LEADING = 1.2
+# How much wider than the report's own typeface another may run, as DejaVu Sans does in place of a missing one.
+WIDEST_FACE, WIDEST_BOLD = 1.3, 1.45
 LONGEST_WHOLE_WORD = 18  # a longer one is a name, and may break
 
 
@@ -41,11 +45,16 @@ def column_widths(rows: Sequence[Sequence[str]], width: float, size: float, padd
     """As a browser would: each column gets its longest word, and the rest goes to those whose lines are longest."""
     columns = list(zip(*rows, strict=True))
 
-    def needed(pieces: list[str]) -> float:
-        return max((len(piece) * size * (letter_width(piece) + 0.08) for piece in pieces), default=size) + padding
+    def needed(pieces: list[str], face: float = WIDEST_FACE) -> float:
+        return size * face * max(map(ems, pieces), default=1) + padding
 
-    widest_word = width * min(0.3, 1 / len(columns))
-    words = [min(needed(" ".join(cells).replace("\n", " ").split(" ")), widest_word) for cells in columns]
+    def longest_word(cells: Sequence[str]) -> float:
+        pieces = " ".join(cells).replace("\n", " ").split(" ")
+        # Headings and words that stand alone on a line may be bold.
+        bold = [*cells[0].split(" "), *(line for cell in cells for line in cell.split("\n") if " " not in line)]
+        return max(needed(pieces), needed(bold, WIDEST_BOLD))
+
+    words = [min(longest_word(cells), width * min(0.3, 1.5 / len(columns))) for cells in columns]
     lines = [min(needed("\n".join([*cells[1:], *cells[0].split()]).split("\n")), 2 * width) for cells in columns]
     # Figures stay on one line, and so do very short words.
     limits = [0.24 if 2 * sum(map(_has_digit, cells[1:])) >= len(cells) - 1 else 0.13 for cells in columns]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from reportgen.render.formats import MINUS, Formats
+from reportgen.render.formats import MINUS, Formats, printable
 from reportgen.report.document import Report
 from reportgen.report.results import Check, Feature, Group, Interval, Member, Rung
 
@@ -66,6 +66,7 @@ class View:
         if report.ladder:
             outside = (self.by_name[name] for name in reversed(report.ladder.order) if name not in self.members)
             self.features = [*self.core, *outside]
+        self.shown_names = [printable(report.labels.get(name, name)) for name in self.by_name]
         self.checks = {check.code: check for check in report.checks}
         self.flagged = [check for check in report.checks if check.status == "flagged"]
         self.serious = [check for check in self.flagged if check.serious]

@@ -13,8 +13,9 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Pt, RGBColor
 
 from reportgen.render import office, text_room
-from reportgen.render.bar_chart import WIDE, shortened
+from reportgen.render.bar_chart import WIDE
 from reportgen.render.office import Element, Span, text_of
+from reportgen.render.shortening import shortened
 from reportgen.render.templating import Writer
 from reportgen.render.word_styles import TABLE_TEXT_SIZE, open_blank
 
@@ -56,7 +57,7 @@ class _Document:
         self.writer, self.source, self.blank = writer, source, open_blank(template)
         self.document, self.words = self.blank.document, writer.macros("office_words.j2")
         self.counts: Counter[str] = Counter()
-        self.heading, self.starts_page = "", False
+        self.starts_page = False
 
     def add_blocks(self, parent: Element, style: str | None = None) -> None:
         """Any element that is not known here gives its text, so that no wording is lost."""
@@ -123,7 +124,6 @@ class _Document:
     def _add_heading(self, element: Element) -> None:
         paragraph = self._paragraph(HEADINGS.get(element.tag, "heading 2"))
         paragraph.add_run(self._numbered(element))
-        self.heading = _unnumbered(element) if element.tag in ("h2", "h3") else self.heading
         if element.tag == "h2" and (key := element.getparent().get("id")):
             self.counts["bookmarks"] += 1
             number = {qn("w:id"): str(1000 + self.counts["bookmarks"])}
@@ -138,7 +138,7 @@ class _Document:
         return f"{self.source.findall('.//h2').index(heading) + 1}\u2002{words}"
 
     def _add_contents(self, nav: Element) -> None:
-        """A field that Word can refresh. It has links and no page numbers, which only Word could work out."""
+        """A field of links. Updating it adds the page numbers, which only the reader's program can work out."""
         title, box = self._paragraph("TOC Heading"), parse_xml(CONTENTS)
         title.add_run(nav.get("aria-label", ""))
         title._p.addprevious(box)
@@ -149,7 +149,7 @@ class _Document:
             box[-1].append(paragraph._p)
             paragraph.paragraph_format.keep_with_next = heading is not headings[-1]
             if heading is headings[0]:
-                _start_field(paragraph, r'TOC \o "1-1" \n \h')
+                _start_field(paragraph, r'TOC \o "1-1" \h')
             self._write(paragraph, [Span(self._numbered(heading), link="#" + heading.getparent().get("id"))])
             if heading is headings[-1]:
                 _field_mark(paragraph, "end")
@@ -203,12 +203,12 @@ class _Document:
         count, is_form = max(map(len, rows)), "form" in source.classes
         texts = [[*map(text_of, row), *[""] * (count - len(row))] for row in rows]
         widths = text_room.column_widths(texts, self.blank.width, TABLE_TEXT_SIZE, 11)
-        if self.heading and not is_form:
-            caption = self._add_caption(str(self.words.table_label()), [Span(self.heading)]).paragraph_format
+        if about := source.get("aria-label"):
+            caption = self._add_caption(str(self.words.table_label()), [Span(about)]).paragraph_format
             caption.keep_with_next, caption.space_after = True, Pt(2)
         widths = [self.blank.width / count] * count if is_form else widths
         table = self._new_table(len(rows), widths, self.blank.table_style, source.find("thead") is not None)
-        description = OxmlElement("w:tblCaption", {qn("w:val"): self.heading or texts[0][0]})
+        description = OxmlElement("w:tblCaption", {qn("w:val"): about or texts[0][0]})
         table._tbl.tblPr.append(description)
         is_whole = "whole" in source.classes or "facts" in source.classes
         for number, (row, elements) in enumerate(zip(table.rows, rows, strict=True)):

@@ -159,6 +159,12 @@ def test_long_names_that_are_cut_still_differ(pattern, most):
     assert len(cuts) == 3 and max(map(len, cuts)) <= most
 
 
+def test_a_long_title_leaves_the_footer_room_for_the_version(stored, tmp_path):
+    stored.model_copy(update={"title": "Churn among retail customers " * 6} | ABOUT).save(tmp_path / "r.docx")
+    about = docx.Document(tmp_path / "r.docx").sections[0].footer.paragraphs[0].text.partition("\t")[0]
+    assert about.endswith("… · Model version: 14.2") and len(about) < 100
+
+
 def test_the_same_report_gives_the_same_bytes(out, report, tmp_path):
     report.save(tmp_path / "r.docx", slides=tmp_path / "r.pptx")
     for name in ("r.docx", "r.pptx"):

@@ -140,7 +140,8 @@ class _Deck:
         for_labels = min((longest * size + 14) / width, widest)
         labels = [_cut(name, widest * width - 13, size, self.writer.view.shown_names) for name in names]
         share = (1 - for_labels) / len(headings)
-        above = 1.25 * size * max(text_room.line_count(one, 0.75 * share * width, size) for one in headings) + 16
+        for_heading = share * width * (0.75 if headings[1:] else 1)  # a narrow chart wraps its heading early
+        above = 1.25 * size * max(text_room.line_count(one, for_heading, size) for one in headings) + 16
         box = box._replace(height=min(box.height, int((above + 105 * self.scale * len(rows)) * POINT)))
         top = above * POINT / box.height
         scale = table.get("data-unit"), float(table.get("data-least")), float(table.get("data-most"))

@@ -14,8 +14,9 @@ from docx.shared import Pt, RGBColor
 
 from reportgen.render import office, text_room
 from reportgen.render.bar_chart import WIDE
+from reportgen.render.fonts import ems
 from reportgen.render.office import Element, Span, text_of
-from reportgen.render.shortening import shortened
+from reportgen.render.shortening import fitted
 from reportgen.render.templating import Writer
 from reportgen.render.word_styles import TABLE_TEXT_SIZE, open_blank
 
@@ -36,6 +37,7 @@ CONTENTS = (
     "</w:docPartObj></w:sdtPr><w:sdtContent/></w:sdt>"
 )
 SMALL_CHARTS_A_ROW, NAMES_A_ROW = 3, 3
+FOOTER_SIZE = 8.5
 PIXELS_A_POINT = 3 * WIDE / 480  # of a chart, at which its type is about 9.5 points
 
 
@@ -244,9 +246,14 @@ class _Document:
             return
         paragraph = self._paragraph("footer", page.footer.paragraphs[0])
         paragraph.paragraph_format.tab_stops.add_tab_stop(Pt(self.blank.width), WD_TAB_ALIGNMENT.RIGHT)
-        about = [self.writer.macros("summary.j2").title(), self.words.version()]
-        paragraph.add_run(shortened(" · ".join(filter(None, about)), 95) + "\t")
+        # Cut to one line, so that the page's number cannot run into the model's version.
+        room = (self.blank.width - 30) / FOOTER_SIZE / text_room.WIDEST_FACE
+        version = fitted(str(self.words.version()), room / 2)
+        title = fitted(str(self.writer.macros("summary.j2").title()), room - ems(f" · {version}"))
+        paragraph.add_run(" · ".join(filter(None, [title, version])) + "\t")
         _add_field(paragraph, "PAGE", "1")
+        for run in paragraph.runs:
+            run.font.size = Pt(FOOTER_SIZE)
 
     def set_language(self) -> None:
         """For spelling, hyphenation and screen readers."""

@@ -113,7 +113,7 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     _say_written(outputs, writer)
     if outputs.mlflow_run is not None:
         tracking.log(writer, outputs.mlflow_run)
-        click.echo(f"Logged to the MLflow run {outputs.mlflow_run}", err=True)
+        click.echo(writer.macros("words.j2").logged(outputs.mlflow_run), err=True)
     return not failed
 
 

@@ -228,6 +228,19 @@ def test_every_score_and_its_fall_are_those_of_scikit_learn(kind, labels, weight
         assert found.blocks[0].falls[name].value == pytest.approx(before - after, abs=1e-6), name
 
 
+@pytest.mark.parametrize("scoring", ["recall", "average_precision"])
+def test_yes_is_the_positive_class_where_it_sorts_first(scoring):
+    table = X.assign(faint=(X.idle > 1) * 1.0)
+    english, russian = (
+        diagnose(LogisticRegression(), table, RARE.map(dict(enumerate(labels))), scoring=scoring)
+        for labels in (("no", "yes"), ("нет", "да"))
+    )
+    assert russian.study.positive_class == features(russian)["a"].shape.of_class == "да"
+    assert features(russian)["a"].shape.pattern == "rising"
+    assert [f.direction for f in russian.features] == [f.direction for f in english.features]
+    assert russian.scores.held_out[scoring] == pytest.approx(english.scores.held_out[scoring], abs=1e-3)
+
+
 @pytest.mark.parametrize("model", [FixedThresholdClassifier(LogisticRegression(), threshold=0.9, pos_label=0), cat()])
 def test_a_report_s_accuracy_is_that_of_the_model_s_own_labels(model):
     model.fit(X[:630], RARE[:630])

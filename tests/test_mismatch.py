@@ -66,7 +66,7 @@ MISMATCHED = {
     "scaled twice": (scaled, RAW, X, "held_out", {"a": "out_of_range"}),
     "scaled for trees that were not": (trees, RAW, X, "training", {"a": "no_response"}),
     "cents": (scaled, RAW, RAW.assign(a=100 * RAW.a), "held_out", {"a": "out_of_range"}),
-    "pounds for kilograms": (scaled, RAW, RAW.assign(a=2.2 * RAW.a + 30), "held_out", {"a": "out_of_range"}),
+    "pounds for kilograms": (scaled, RAW, RAW.assign(a=2.2 * RAW.a + 30), "held_out", {"a": "unlike_copy"}),
     "sign reversed": (trees, X, X.assign(b=-X.b), "held_out", {"b": "unlike_copy"}),
     "blank": (trees, X, X.assign(b=np.nan), "both", {"b": "blank"}),
     "blank behind an imputer": (scaled, X, X.assign(b=np.nan), "held_out", {"b": "blank"}),

@@ -188,7 +188,8 @@ class FittedReference:
         """Positive where the target, on its own scale, is higher than the other variables predict."""
         model, y = self.learner.additive, self.learner.rows.y
         lowest, highest = self.problem.model.scale.inverse(np.array([y.min(), y.max()]))
-        return model.outcomes[0].score(model.fits(frozenset([position]))[0].eta) * (1 if highest >= lowest else -1)
+        sign = 1 if highest >= lowest and self.problem.positive else -1
+        return model.outcomes[0].score(model.fits(frozenset([position]))[0].eta) * sign
 
     def shape(self, name: str, ignoring: Collection[str]) -> Shape | None:
         position, model = self.problem.position_of[name], self.learner.additive

@@ -39,7 +39,7 @@ def shape(
         return None
     averages, surprises = _surprises(model, fits, rows, len(class_names))
     means = np.array([np.bincount(bins, rows.weight * surprise)[shown] / sizes[shown] for surprise in surprises])
-    chosen = 1 if len(class_names) == 2 else int(np.argmax(means**2 @ sizes[shown]))
+    chosen = problem.positive if len(class_names) == 2 else int(np.argmax(means**2 @ sizes[shown]))
     effect, noise = means[chosen], surprises[chosen].std() / np.sqrt(np.bincount(bins)[shown])
     if class_names:
         outcome = np.clip(averages[chosen] + effect, 0, 1)

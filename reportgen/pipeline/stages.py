@@ -13,6 +13,7 @@ from reportgen.decisions.verdicts import decide
 from reportgen.documents import Report
 from reportgen.fingerprints import Fingerprints
 from reportgen.information import study
+from reportgen.languages import translations
 from reportgen.parallel import Workers, single_threaded
 from reportgen.pipeline.assembly import assemble
 from reportgen.pipeline.follow_up import follow_up
@@ -21,6 +22,7 @@ from reportgen.pipeline.ladder import climb
 from reportgen.pipeline.pricing import Pricing
 from reportgen.pipeline.provenance import provenance
 from reportgen.problem.problem import Problem
+from reportgen.progress import translated
 from reportgen.reliance.diagnostics import diagnose_model
 from reportgen.reliance.held_out import measure_reliance, shuffled_together, subjects
 from reportgen.reliance.mismatch import find_mismatches
@@ -33,7 +35,8 @@ def analyse(problem: Problem, fingerprints: Fingerprints) -> Report:
     settings = problem.settings
     # Either may be refused, which should not wait for the analysis.
     origin, logo = provenance(problem, fingerprints), logo_uri(settings.logo)
-    with connect(settings.scheduler) as cluster, single_threaded():
+    language = translations(settings.language or "en")
+    with connect(settings.scheduler) as cluster, single_threaded(), translated(language):
         workers = Workers(settings.n_jobs, settings.progress, cluster)
         with _timed("information"):
             information, reference = study(problem, workers)

@@ -25,7 +25,7 @@ def study(measured: Measurements, evidence: Evidence) -> Study:
         task=problem.model.family.task,
         loss=problem.loss,
         classes=problem.class_names,
-        positive_class=problem.class_names[1] if len(problem.class_names) == 2 else None,
+        positive_class=problem.class_names[problem.positive] if len(problem.class_names) == 2 else None,
         unseen=problem.unseen,
         data_rows=len(problem.data_positions),
         training_rows=problem.n_training,

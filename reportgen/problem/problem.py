@@ -14,6 +14,7 @@ from reportgen.models.model import Model
 from reportgen.options import Score, Settings, score_name
 from reportgen.report.results import Loss, Note, Unseen
 from reportgen.sampling import balanced_sample
+from reportgen.tables.levels import affirmative
 from reportgen.tables.variables import Variable
 
 
@@ -94,6 +95,11 @@ class Problem:
     def scorer(self) -> Score:
         """The score that the charts show."""
         return self.settings.scoring or self.model.family.name
+
+    @property
+    def positive(self) -> int:
+        """Of two classes, the one that directions and shapes are about."""
+        return affirmative(self.class_names)
 
     @property
     def scoring(self) -> str:

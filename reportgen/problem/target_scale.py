@@ -63,7 +63,8 @@ def _scales(y: Array, predictions: Array) -> Iterator[tuple[str, Array]]:
     # Any other unit, unless it is so close that the model may only be overconfident.
     # A heavy penalty flattens predictions too, but leaves their mean alone.
     factor = np.polyfit(predictions, y, 1)[0]
-    has_mean = abs(y.mean()) > STANDARD_ERRORS * y.std() / np.sqrt(len(y))
-    if has_mean and 1 / 2 < y.mean() / predictions.mean() / factor < 2 and not 1 / OTHER_UNIT < factor < OTHER_UNIT:
+    has_mean = abs(y.mean()) > 3 * y.std() / np.sqrt(len(y))
+    is_larger = factor > OTHER_UNIT and has_mean and 1 / 2 < y.mean() / predictions.mean() / factor < 2
+    if is_larger or 0 < factor < 1 / OTHER_UNIT:
         rounded = float(f"{max(factor, 1 / factor):.1g}")
         yield f"it {'divided by' if factor > 1 else 'times'} about {rounded:,.0f}", y / factor

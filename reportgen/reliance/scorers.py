@@ -16,6 +16,7 @@ from reportgen.options import Score, score_name
 from reportgen.problem.fit_check import predicted
 from reportgen.problem.problem import Rows
 from reportgen.reliance.metrics import Truth, likeliest, with_ties
+from reportgen.tables.levels import affirmative
 
 TRIED_ROWS = 1_000
 
@@ -55,9 +56,9 @@ def by_own_labels(model: Model, rows: Rows, scores: Sequence[Score]) -> tuple[Mo
 
 
 def positive_class(model: Model) -> int:
-    """The one labelled 1, as in scikit-learn, or else the second."""
+    """The one labelled 1, as in scikit-learn, or else the one that the report speaks of."""
     classes = [] if model.classes is None else model.classes.tolist()
-    return classes.index(1) if 1 in classes else 1
+    return classes.index(1) if 1 in classes else affirmative(classes)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ class Replay:
         if isinstance(score, str):
             # Named scorers take the label 1 for the positive class, and refuse two classes without it.
             is_own = model.classes is None or 1 in model.classes.tolist()
-            return cls(score, model.classes if is_own else np.arange(model.family.n_classes))
+            numbers = np.arange(model.family.n_classes)
+            return cls(score, model.classes if is_own else numbers if positive_class(model) else numbers[::-1])
         return cls(score, model.classes, None if _is_made_scorer(score) else model.presented(rows.X))
 
     def __call__(self, truth: Truth, outputs: Array, rows: Array) -> float:

@@ -40,6 +40,11 @@ def _truth(value: Any) -> bool | None:
     return BOOLEANS.get(_folded(value))
 
 
+def affirmative(labels: Sequence[Any]) -> int:
+    """Of two classes, the second; unless the first reads as yes and the second as no, as «да» sorts before «нет»."""
+    return int([_truth(label) for label in labels] != [True, False])
+
+
 def level_positions(cells: Cells, name: str, levels: Sequence[Any]) -> Array:
     """Each row's position among `levels`, or MISSING_VALUE, or NEW_LEVEL. The strictest spelling that fits wins."""
     codes, distinct = pd.factorize(cells.table.frame[name])

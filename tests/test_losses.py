@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
-from helpers import check, coin, diagnose, encoded, features, flags, notes, numbers, refusal, verdicts, words
+from helpers import coin, diagnose, encoded, features, flags, notes, numbers, refusal, verdicts, words
 from pytest import approx
 from scipy.special import expit
 from sklearn import ensemble, linear_model, metrics
@@ -238,8 +238,7 @@ def test_an_offset_on_the_command_line_and_what_is_said_without_it(folder):
     table = X.assign(years=EXPOSURE)[HELD]
     data = folder.table(table, COUNT[HELD])
     assert "both allow for years" in words(folder.report(model, data, "--offset", "years"))
-    without = folder.report(model, data)
-    assert check(without, "no_skill").serious and "trained with an offset" in words(without)
+    assert "give that with --offset" in refusal(folder.run(model, data))
     gappy = folder.table(table.assign(years=table.years.mask(table.index == 2105)), COUNT[HELD])
     assert "row 7, column 'years': the offset is missing" in refusal(folder.run(model, gappy, "--offset", "years"))
 

@@ -194,7 +194,8 @@ def test_a_sound_table_raises_nothing(case, given):
 
 def test_a_flattened_regressor_is_not_taken_for_one_of_another_scale():
     for y in (AMOUNT, AMOUNT - AMOUNT.mean(), (AMOUNT - AMOUNT.mean()) / AMOUNT.std()):
-        assert analysed(Ridge(1e5).fit(X[:CUT], y[:CUT]), X, y).advice != "fix_input"
+        for penalty in (4e3, 1e5):
+            assert analysed(Ridge(penalty).fit(X[:CUT], y[:CUT]), X, y).advice != "fix_input"
 
 
 def test_weights_that_the_user_did_not_give_are_no_mismatch():

@@ -84,7 +84,7 @@ def test_identifiers_are_known_by_their_values_alone(count):
     columns = {kind: [make(k) for k in range(count)] * 10 for kind, make in IDENTIFIERS.items()}
     assert [kind for kind, column in columns.items() if not private(column)] == []
     blocks = {kind: pd.get_dummies(pd.DataFrame({"c": pd.Categorical(column)})) for kind, column in columns.items()}
-    assert [kind for kind, X in blocks.items() if not is_private(read_values(find_variables(X, {})[0], X))] == []
+    assert [kind for kind, X in blocks.items() if not is_private(read_values(find_variables(X, {}, {})[0], X))] == []
 
 
 def test_doubtful_columns_show_no_label():

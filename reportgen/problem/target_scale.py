@@ -32,6 +32,8 @@ def require_same_scale(model: Model, rows: Rows, n_training: int, target: str) -
     order = stats.spearmanr(y, predictions)[0]
     if order * np.sqrt(len(y)) < STANDARD_ERRORS or 1 - ours / theirs > FITS * order**2:
         return
+    if predictions.std() < y.std() and abs(y.mean() - predictions.mean()) < STANDARD_ERRORS * stats.sem(y):
+        return  # a heavy penalty flattens the predictions, but leaves their mean alone
     if _fit(y - y.mean() + predictions.mean(), predictions) > FITS:
         return  # only the level is off, as after drift
     with np.errstate(all="ignore"):
@@ -61,10 +63,7 @@ def _scales(y: Array, predictions: Array) -> Iterator[tuple[str, Array]]:
     yield "its standardised values", (y - y.mean()) / y.std()
     yield "its values scaled to lie between 0 and 1", (y - y.min()) / np.ptp(y)
     # Any other unit, unless it is so close that the model may only be overconfident.
-    # A heavy penalty flattens predictions too, but leaves their mean alone.
     factor = np.polyfit(predictions, y, 1)[0]
-    has_mean = abs(y.mean()) > 3 * y.std() / np.sqrt(len(y))
-    is_larger = factor > OTHER_UNIT and has_mean and 1 / 2 < y.mean() / predictions.mean() / factor < 2
-    if is_larger or 0 < factor < 1 / OTHER_UNIT:
+    if factor > OTHER_UNIT or 0 < factor < 1 / OTHER_UNIT:
         rounded = float(f"{max(factor, 1 / factor):.1g}")
         yield f"it {'divided by' if factor > 1 else 'times'} about {rounded:,.0f}", y / factor

@@ -90,6 +90,7 @@ SAVED = {
     "thousands with spaces": csv(prices(lambda v: f"{v:,.2f}".replace(",", "\u00a0").replace("-", "−"))),
     "accounting": csv(prices(lambda v: f"${v:,.2f}" if v > 0 else f"(${-v:,.2f})")),
     "missing words": csv(na_rep="#N/A"),
+    "spreadsheet errors": csv(na_rep="#DIV/0!"),
     "booleans": csv(TABLE.assign(member=TABLE.member.map({True: "Yes", False: "No"}), y=Y.str.upper())),
     "day first": csv(date_format="%d/%m/%Y"),
     "month first": csv(date_format="%m/%d/%y"),

@@ -55,7 +55,7 @@ class Charts:
     @property
     def names(self) -> list[str]:
         others = {
-            "ladder": self.report.ladder and len(self.report.ladder.rungs) > 1,
+            "ladder": self.report.ladder and len(self.report.ladder.rungs) > 1 and self.report.advice != "fix_input",
             "correlation": self.report.correlation,
         }
         return [*self._rankings, *self.shapes, *(name for name, is_drawn in others.items() if is_drawn)]

@@ -16,26 +16,9 @@ from reportgen.tables.numbers import NUMBER, cast, leaves_mark_open, proven_mark
 from reportgen.tables.table import Table
 
 MISSING = frozenset(
-    {
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "null",
-        "none",
-        "nat",
-        "<na>",
-        "#n/a",
-        "\\n",
-        "-",
-        "–",
-        "—",
-        "?",
-        ".",
-        "н/д",
-        "#н/д",
-    }
+    {"", "na", "n/a", "n.a.", "nan", "null", "none", "nat", "<na>", "\\n", "-", "–", "—", "?", ".", "н/д"}
+    # A spreadsheet's errors, which are missing in its own file too.
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#н/д", "#дел/0!", "#знач!"}
 )
 TRUE = ("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "ja", "vrai", "oui", "verdadero", "да", "истина")
 FALSE = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso", "нет", "ложь")

@@ -1,6 +1,7 @@
 """The signs, in how the saved model behaves, that it does not meet the table as it met its training rows."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -35,6 +36,8 @@ LARGE, RIVAL = 0.1, 0.25
 FAR_WORSE = 0.5
 # A model that does not say how many rows it was trained on is allowed to have had this few.
 FEWEST_ROWS = 200
+# The chance, over all variables, that a shuffle seems to help by luck.
+HARMFUL = 1e-3
 # Further copies are trained only if the first is better by so many standard errors.
 SUSPICIOUS = 1
 FURTHER_COPIES, TRIED_ROWS = 8, 500
@@ -73,7 +76,9 @@ def find_mismatches(
         return [
             Mismatch(name, "unlike_training")
             for name, unseen, seen in falls
-            if unseen.z < -STANDARD_ERRORS and min(-unseen.value, seen.value) > least > 0 and name not in excused
+            if replace(unseen, value=-unseen.value).p_value < HARMFUL / len(problem.variables)
+            and min(-unseen.value, seen.value) > least > 0
+            and name not in excused
         ]
 
     def inert() -> list[Mismatch]:

@@ -24,7 +24,7 @@ class Fingerprints:
 
 
 def table_hashes(tables: Sequence[Given], matched: Matched) -> dict[str, Any]:
-    sources = [(given, list(dict.fromkeys(names))) for given, names in zip(tables, matched.columns, strict=True)]
+    sources = list(zip(tables, matched.columns, strict=True))
     hashes = [
         content_sha256([*((given.cells, name) for name in names), given.roles["target"]]) for given, names in sources
     ]

@@ -114,8 +114,7 @@ class CatBoost(Adapter):
 
     def _call(self, method: str, X: Any) -> Array:
         if self.classes() is None:
-            counts = getattr(self.family(), "link", None) is LOG
-            return self._predict(X, "Exponent" if counts else "RawFormulaVal")
+            return self._predict(X, "Exponent" if self._link() is np.exp else "RawFormulaVal")
         return self._predict(X, "Probability" if method == "predict_proba" else "Class")
 
     def raw(self, X: Any) -> Array:

@@ -159,14 +159,9 @@ class ScikitLearn(Adapter):
     def shap(self, X: Any) -> Attribution:
         if linear := self.linear():
             return self.linear_shap(X, linear)
-        if isinstance(self.estimator, HISTOGRAM):
-            return self._histogram_shap(X)
-        if isinstance(self.estimator, (*FORESTS, *BOOSTING, BaseDecisionTree)):
+        if isinstance(self.estimator, (*FORESTS, *BOOSTING, *HISTOGRAM, BaseDecisionTree)):
             return self._tree_shap(X)
         return super().shap(X)
-
-    def _histogram_shap(self, X: Any) -> Attribution:
-        return _explained(self.estimator, self.tree_matrix(X), self.raw(X))
 
     def _tree_shap(self, X: Any) -> Attribution:
         model = self.estimator

@@ -41,6 +41,7 @@ FAMILIES: dict[str, tuple[Callable[[float], Family | str], str, str]] = {
     "reg:quantileerror": (quantile, "quantile_loss_param", "quantile_alpha"),
     "reg:pseudohubererror": (Huber, "pseudo_huber_param", "huber_slope"),
 }
+UNSTORED = Expected("category", categorical_dtype=True)
 
 
 class XGBoost(Adapter):
@@ -80,12 +81,12 @@ class XGBoost(Adapter):
         return str(self._config["objective"]["name"])
 
     @cached_property
-    def _stored_levels(self) -> dict[int, Any]:
+    def _categories(self) -> dict[int, Expected]:
         if "c" not in (self._whole.feature_types or []) or not hasattr(self._whole, "get_categories"):
             return {}
         stored = self._whole.get_categories(export_to_arrow=True)
         columns = [] if stored.empty() else stored.to_arrow()
-        return {position: levels for position, (_, levels) in enumerate(columns) if levels is not None}
+        return {position: _category(levels) for position, (_, levels) in enumerate(columns) if levels is not None}
 
     def names(self) -> list[Any] | None:
         return list(self._whole.feature_names) if self._whole.feature_names else None
@@ -103,7 +104,7 @@ class XGBoost(Adapter):
     def expects(self) -> list[Expected]:
         types = self._whole.feature_types or ["q"] * self.width()
         return [
-            _category(self._stored_levels.get(position)) if kind == "c" and self.names() else NUMBER
+            self._categories.get(position, UNSTORED) if kind == "c" and self.names() else NUMBER
             for position, kind in enumerate(types)
         ]
 
@@ -200,8 +201,7 @@ class XGBoost(Adapter):
     def _levels(self, X: Any) -> dict[int, Any]:
         """Those that were not stored whole have been put in the model's order when the table was read."""
         given = {i: dtype.categories for i, dtype in enumerate(getattr(X, "dtypes", ())) if dtype.name == "category"}
-        stored = {position: _category(levels) for position, levels in self._stored_levels.items()}
-        return given | {i: list(one.levels) for i, one in stored.items() if i in given and not one.stubs}
+        return given | {i: list(one.levels) for i, one in self._categories.items() if i in given and not one.stubs}
 
     def tree_matrix(self, X: Any) -> Array:
         matrix = category_codes(X, self._levels(X)).astype(np.float32)
@@ -245,8 +245,8 @@ class XGBoost(Adapter):
 
 def _category(stored: Any) -> Expected:
     """XGBoost 3.2 counts the levels' letters but stores as many bytes, so beyond ASCII they are cut short."""
-    if stored is None or not pa.types.is_string(stored.type):
-        return Expected("category", () if stored is None else tuple(stored.to_pylist()), categorical_dtype=True)
+    if not pa.types.is_string(stored.type):
+        return Expected("category", tuple(stored.to_pylist()), categorical_dtype=True)
     cuts = list(pairwise(np.frombuffer(stored.buffers()[1], np.int32)[: len(stored) + 1].tolist()))
     data = stored.buffers()[2].to_pybytes()
     letters = data.decode(errors="ignore")

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
-from reportgen.errors import InputError, is_our_bug
+from reportgen.errors import is_our_bug
 from reportgen.models.adapter import Expected
 from reportgen.models.model import Model
 from reportgen.problem.joining import Draft
@@ -61,7 +61,7 @@ def _read(ways: Ways) -> Iterator[tuple[tuple[Matter, str], pd.Series]]:
     for way, read in ways.items():
         try:
             values = read()
-        except (InputError, ValueError):
+        except ValueError:
             continue  # the cells rule this reading out
         if values is not None:
             yield way, values

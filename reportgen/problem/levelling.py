@@ -22,3 +22,9 @@ def row_losses(model: Model, y: Array, outputs: Array, weight: Array, levelled: 
             scaled = (outputs + 1e-6) * average / np.average(outputs + 1e-6, axis=0, weights=weight)
             outputs = normalised(scaled / scaled.max())
     return family.loss(y, outputs, average)
+
+
+def constant_losses(model: Model, y: Array, weight: Array, offset: Array) -> Array:
+    """Each row's loss under the best prediction that is a level and nothing else."""
+    family = model.family
+    return family.loss(y, family.constant(y, weight, offset), family.average(y, weight))

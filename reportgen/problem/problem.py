@@ -1,7 +1,7 @@
 """The validated problem that every stage works on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -62,12 +62,12 @@ class Rows:
 class Oddities:
     """Columns whose values are not those that the model met in training."""
 
-    signs: dict[str, Sign] = field(default_factory=dict)
+    signs: dict[str, Sign]
     # Of those, the ones that only count if the model gains nothing from the column: splits may crowd at one step.
-    beyond_splits: frozenset[str] = frozenset()
+    beyond_splits: frozenset[str]
     # DATA is simply later, or of other entities, in these columns.
-    moved_on: frozenset[str] = frozenset()
-    is_later: bool = False  # so that effects may have drifted
+    moved_on: frozenset[str]
+    is_later: bool  # so that effects may have drifted
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from scipy import stats
 from reportgen.arrays import evenly_spaced, take_rows
 from reportgen.evidence import Sign
 from reportgen.problem.judging import CLEAR, Attempt, attempt_on, scorable
-from reportgen.problem.levelling import row_losses
+from reportgen.problem.levelling import constant_losses, row_losses
 from reportgen.problem.matching import Matched
 from reportgen.tables.variables import as_numbers, hashable
 
@@ -44,7 +44,7 @@ def _helps(mended: Attempt, given: Attempt, least: float) -> bool:
     if mended.outputs is None or given.outputs is None:
         return False
     model, y, weight = given.model, given.y, np.ones(len(given.y))
-    constant = model.family.loss(y, model.family.constant(y, weight, 0 * weight), model.family.average(y, weight))
+    constant = constant_losses(model, y, weight, np.zeros(len(y)))
     before, after = (row_losses(model, y, one.outputs, weight) for one in (given, mended))  # type: ignore[arg-type]
     explained = constant.sum() - after.sum()
     # A few wild cells make so large a gain that its standard error says nothing.

@@ -9,6 +9,7 @@ from reportgen.arrays import Array, evenly_spaced
 from reportgen.errors import InputError
 from reportgen.models.model import Model
 from reportgen.problem.fit_check import predicted
+from reportgen.problem.levelling import constant_losses, row_losses
 from reportgen.problem.problem import Rows
 
 TRIED_ROWS = 1_000
@@ -22,13 +23,13 @@ def require_same_scale(model: Model, rows: Rows, n_training: int, target: str) -
     if model.classes is not None or rows.offset.any():
         return
     sample = rows.take(evenly_spaced(n_training or len(rows), TRIED_ROWS))
-    outputs, family = predicted(model, sample.X), model.family
+    outputs = predicted(model, sample.X)
     y, predictions = sample.y_given, model.scale.inverse(outputs)[:, 0]
     if not np.isfinite(predictions).all() or not np.ptp(predictions) or not np.ptp(y):
         return
     # Only a model that puts the rows in order, and is yet hardly closer than a constant, is suspected.
-    average, constant = family.average(sample.y, sample.weight), family.constant(sample.y, sample.weight, sample.offset)
-    ours, theirs = (sample.weight @ family.loss(sample.y, values, average) for values in (outputs, constant))
+    ours = sample.weight @ row_losses(model, sample.y, outputs, sample.weight, levelled=False)
+    theirs = sample.weight @ constant_losses(model, sample.y, sample.weight, sample.offset)
     order = stats.spearmanr(y, predictions)[0]
     if order * np.sqrt(len(y)) < STANDARD_ERRORS or 1 - ours / theirs > FITS * order**2:
         return

@@ -106,7 +106,9 @@ def _without_response(
     workers: Workers,
 ) -> list[str]:
     """The variables that the model was built on, although shuffling them changes no prediction."""
-    if not (charts := available(diagnostics.built_in)):
+    # Later rows may all take branches that leave a column out, so only the training rows are a sure test of those.
+    is_later = bool(problem.oddities.moved_on or problem.time) and not problem.n_training
+    if is_later or not (charts := available(diagnostics.built_in)):
         return []
     chart = charts[fairest(charts)]
     rows = scored_rows(problem, problem.data_positions, 4 * TRIED_ROWS)
@@ -115,15 +117,12 @@ def _without_response(
         columns, donors = [one.columns for one in variables], draw_donors(rows.weight, 1, problem.settings.seed)
         falls = [block.falls[loss] for block in permute(problem.model, rows, columns, [loss], donors, workers).blocks]
     else:
-        # Later rows may all take branches that leave a column out, so the training rows are the surer test.
         falls = [(training or held_out).falls[one.name,][loss] for one in variables]
-    is_later = bool(problem.oddities.moved_on or problem.time) and not problem.n_training
     inert = [
         one.name
         for one, fall in zip(variables, falls, strict=True)
         if abs(fall.value) + fall.variance < 1e-12 * held_out.constant_loss
         and one.name not in excused
-        and not is_later
         and _varies(rows, one.columns)
     ]
     least = max(BUILT_ON, FEWEST_MOVED / problem.model.family.effective_rows(rows.y))

@@ -7,7 +7,7 @@ import numpy as np
 from reportgen.arrays import Array, evenly_spaced
 from reportgen.errors import Unavailable
 from reportgen.models.model import Model
-from reportgen.problem.levelling import row_losses
+from reportgen.problem.levelling import constant_losses, row_losses
 from reportgen.problem.problem import Problem, Rows
 from reportgen.reliance.splits import predictions, train_copy
 from reportgen.sampling import stream
@@ -57,11 +57,8 @@ def shortfall(model: Model, rows: Rows, original: Array, outputs: Array) -> tupl
     """How much more the original loses than a copy does, and how much less than a constant the copy does."""
     share = rows.weight / rows.weight.sum()
     theirs, ours = (share * row_losses(model, rows.y, values, rows.weight) for values in (original, outputs))
-    average, constant = (
-        model.family.average(rows.y, rows.weight),
-        model.family.constant(rows.y, rows.weight, rows.offset),
-    )
-    return total_of(theirs - ours, rows.units), float(share @ model.family.loss(rows.y, constant, average) - ours.sum())
+    constant = share @ constant_losses(model, rows.y, rows.weight, rows.offset)
+    return total_of(theirs - ours, rows.units), float(constant - ours.sum())
 
 
 def _require_learning(problem: Problem, train: Rows, test: Rows, outputs: Array) -> None:

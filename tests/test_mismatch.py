@@ -172,7 +172,7 @@ SOUND = {
     "a stump": (lambda: DecisionTreeClassifier(max_depth=1), X, Y, CUT),
     "an unlucky seed": (lambda: RandomForestClassifier(2, max_depth=1, max_features=1, random_state=4), X, Y, CUT),
     "a heavy penalty": (lambda: LogisticRegression(C=1e-4), X, Y, CUT),
-    "a memorising tree": (DecisionTreeClassifier, X, Y, CUT),
+    "a memorising tree": (lambda: DecisionTreeClassifier(random_state=36), X, Y, CUT),
     "few rows for trees": (trees, X, Y, 60),
     "few rows for a line": (LogisticRegression, X, Y, 40),
     "later rows": (trees, LATER, TREND, CUT),

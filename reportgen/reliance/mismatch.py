@@ -149,7 +149,8 @@ def _unlike_copy(
         return []
     test = scored_rows(problem, diagnostics.split.test)
     lost, explained = shortfall(model, test, predictions(model, test), whole.outputs)
-    if lost.z < SUSPICIOUS or lost.value < WORSE * abs(explained):
+    # A copy that is no closer than a constant is no yardstick: its loss turns on a few confident mistakes.
+    if explained <= 0 or lost.z < SUSPICIOUS or lost.value < WORSE * explained:
         return []
 
     def against_copies(wanted: Sequence[tuple[Split, int, int]]) -> list[tuple[Model, Estimate, float]]:

@@ -45,7 +45,7 @@ def document(writer: Writer, template: Path | None) -> bytes:
     report = office.page(writer, "report.html").body
     report.extend(office.page(writer, "decision_record.html").body)
     # Unlike the HTML and the PDF, this file holds no data that the command could rebuild it from.
-    for promise in report.xpath(".//p[span[normalize-space() = 'reportgen render']]"):
+    for promise in report.find_class("about-data"):
         promise.drop_tree()
     builder = _Document(writer, template, report)
     builder.add_blocks(report)

@@ -191,7 +191,7 @@ def permutation_importance(
     with single_threaded():
         matched = match(bundle, tables, wish, try_model=False)
         built = build_rows(matched, tables)
-        rows = built.rows
+        rows = built.rows.whole()
         if len(rows) < MIN_HELD_OUT_ROWS:
             raise InputError(f"X has {len(rows)} rows with a target; at least {MIN_HELD_OUT_ROWS} are needed.")
         blocks = _blocks(matched, groups)

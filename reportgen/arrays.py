@@ -19,7 +19,9 @@ def dense(matrix: Any) -> Array:
 
 
 def take_rows(table: Any, rows: Array) -> Any:
-    """Rows by position, from a data frame, an array or a sparse matrix."""
+    """Rows by position, from a data frame, an array, a sparse matrix or a table of our own."""
+    if hasattr(type(table), "rows_at"):
+        return table.rows_at(rows)
     return table.take(rows).reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
 
 

@@ -29,17 +29,11 @@ def run(
 ) -> "Report":
     from reportgen.hashes import file_sha256
     from reportgen.models.files import Loading, load_model
-    from reportgen.problem.columns import signature, with_plain_numbers
     from reportgen.problem.given import Given
     from reportgen.problem.matching import usable
-    from reportgen.tables.files import read_table
 
     model = usable(load_model(model_path, Loading(**loading)))
-    wanted = [*(signature(model).names or ()), *filter(None, roles.values())]
-    tables = [
-        Given.of(with_plain_numbers(read_table(path, wanted, reading), model), path.name, **roles)
-        for path in table_paths
-    ]
+    tables = [Given.read(path, model, reading, **roles) for path in table_paths]
     return _analysed(model, tables, held_out, classes, settings, file_sha256(model_path))
 
 

@@ -1,5 +1,6 @@
 """What lets `verify` tell later that a report was made from a model and its tables."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ from reportgen.problem.given import Given
 from reportgen.problem.matching import Matched
 from reportgen.report.results import HashedColumn
 from reportgen.tables.column_digest import Column
-from reportgen.tables.content_hash import content_sha256
+from reportgen.tables.content_hash import hashed_bytes, plain_values
 
 
 @dataclass(frozen=True)
@@ -24,28 +25,24 @@ class Fingerprints:
 
 
 def table_hashes(tables: Sequence[Given], matched: Matched) -> dict[str, Any]:
-    sources = list(zip(tables, matched.columns, strict=True))
-    hashes = [
-        content_sha256([*((given.cells, name) for name in names), given.roles["target"]]) for given, names in sources
-    ]
+    *training, (data, data_columns) = (_hashed(*pair) for pair in zip(tables, matched.columns, strict=True))
     return {
-        "data": hashes[-1],
+        "data": data,
         "data_file": tables[-1].cells.table.file_sha256,
-        "training": hashes[0] if len(tables) > 1 else None,
-        "columns": [*sources[-1][1], tables[-1].roles["target"][1]],
-        "data_columns": _hashed(*sources[-1]),
-        "training_columns": _hashed(*sources[0]) if len(tables) > 1 else [],
+        "training": training[0][0] if training else None,
+        "columns": [*matched.columns[-1], tables[-1].roles["target"][1]],
+        "data_columns": data_columns,
+        "training_columns": training[0][1] if training else [],
     }
 
 
-def _hashed(given: Given, features: list[str]) -> list[HashedColumn]:
-    sources = [*(("feature", (given.cells, name)) for name in features), *given.roles.items()]
-    return [
-        HashedColumn(
-            name=name,
-            role=role,
-            by_name=cells is given.cells and cells.table.named,
-            digest=Column.of(cells, name).digest(),
-        )
-        for role, (cells, name) in sources
-    ]
+def _hashed(given: Given, features: list[str]) -> tuple[str, list[HashedColumn]]:
+    """The table's `content_sha256` and each column's digest, from one reading of the columns."""
+    whole, columns = hashlib.sha256(), []
+    for role, (cells, name) in [*(("feature", (given.cells, name)) for name in features), *given.roles.items()]:
+        plain = plain_values(cells, name)
+        if role in ("feature", "target"):
+            whole.update(hashed_bytes(plain))
+        by_name = cells is given.cells and cells.table.named
+        columns.append(HashedColumn(name=name, role=role, by_name=by_name, digest=Column.of_values(plain).digest()))
+    return whole.hexdigest(), columns

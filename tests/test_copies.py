@@ -53,7 +53,7 @@ def cat(**options):
 def read(model, table, y):
     tables = [Given.of(table, "X", target=y)]
     built = build_rows(match(usable(model), tables, Wish()), tables)
-    return built.model, built.rows
+    return built.model, built.rows.whole()
 
 
 def copy_of(model, rows, positions=slice(None)):

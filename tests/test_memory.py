@@ -52,8 +52,8 @@ def stray_cell(path):
 
 
 SAVERS = {
-    "plain.csv": lambda path: path.write_bytes(b"a,b,idle,y\n" + b"0,0,0,0\n" * 600_000),
-    "packed.csv.gz": lambda path: path.write_bytes(gzip.compress(b"a,b,idle,y\n" + b"0,0,0,0\n" * 600_000)),
+    "plain.csv": lambda path: path.write_bytes(b"a,b,idle,y\n" + b"0,0,0,0\n" * 800_000),
+    "packed.csv.gz": lambda path: path.write_bytes(gzip.compress(b"a,b,idle,y\n" + b"0,0,0,0\n" * 800_000)),
     "numbers.parquet": lambda path: zeros().to_parquet(path),
     "words.parquet": lambda path: zeros()[:50_000].assign(note="word " * 200).to_parquet(path),
     "numbers.feather": lambda path: zeros().to_feather(path),

@@ -19,11 +19,9 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from reportgen import InputError
 from reportgen.models.bundles import Bundle
 from reportgen.options import Reading
-from reportgen.problem.columns import signature, with_plain_numbers
 from reportgen.problem.given import Given
 from reportgen.problem.loss import Wish
 from reportgen.problem.matching import match
-from reportgen.tables.files import read_table
 
 ROWS = 900
 BASE, rng = numbers(ROWS, "a idle")
@@ -65,12 +63,11 @@ def trained(model, x, effect=None, prepare=lambda X: X):
 def matched(tmp_path, model, table, y, suffix="csv", **writing):
     path, bundle = tmp_path / f"data.{suffix}", Bundle(model)
     getattr(table.assign(y=y), f"to_{'excel' if suffix == 'xlsx' else suffix}")(path, index=False, **writing)
-    read = read_table(path, [*(signature(bundle).names or ()), "y"], Reading())
-    return match(bundle, [Given.of(with_plain_numbers(read, bundle), path.name, target="y")], Wish())
+    return match(bundle, [Given.read(path, bundle, Reading(), target="y")], Wish())
 
 
 def assert_as_trained(found, model, X):
-    assert found.model.predict(found.X)[:, 0] == pytest.approx(model.predict_proba(X)[:, 1], abs=1e-6)
+    assert found.model.predict(found.X.whole())[:, 0] == pytest.approx(model.predict_proba(X)[:, 1], abs=1e-6)
 
 
 def levels(*names):

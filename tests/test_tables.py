@@ -15,11 +15,9 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from reportgen import InputError
 from reportgen.models.bundles import Bundle
 from reportgen.options import Reading
-from reportgen.problem.columns import with_plain_numbers
 from reportgen.problem.given import Given
 from reportgen.problem.loss import Wish
 from reportgen.problem.matching import match
-from reportgen.tables.files import read_table
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(
@@ -61,12 +59,11 @@ def read(tmp_path, content, name="data.csv", **reading):
         content(path)
     else:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    table = read_table(path, list(TABLE), Reading(**reading))
-    return match(Bundle(MODEL), [Given.of(with_plain_numbers(table, Bundle(MODEL)), name, target="y")], Wish())
+    return match(Bundle(MODEL), [Given.read(path, Bundle(MODEL), Reading(**reading), target="y")], Wish())
 
 
 def assert_clean(matched):
-    pd.testing.assert_frame_equal(matched.X.set_axis(X.columns, axis=1), X, check_dtype=False)
+    pd.testing.assert_frame_equal(matched.X.whole().set_axis(X.columns, axis=1), X, check_dtype=False)
     assert list(matched.y) == list(Y == "yes")
 
 
@@ -155,14 +152,14 @@ def test_an_ambiguous_decimal_mark(tmp_path):
     content = csv(WHOLE.assign(price=[f"1.{i:03d}" for i in range(1, 41)]), sep=";")
     with pytest.raises(InputError, match=r"row 2, column 'price': '1\.001'.*--decimal"):
         read(tmp_path, content)
-    assert read(tmp_path, content, decimal=",").X.price[0] == 1001
-    assert read(tmp_path, content, decimal=".").X.price[0] == 1.001
-    assert read(tmp_path, content.replace(";1;", ";0,5;")).X.price[0] == 1001  # another column shows the mark
+    assert read(tmp_path, content, decimal=",").X.whole().price[0] == 1001
+    assert read(tmp_path, content, decimal=".").X.whole().price[0] == 1.001
+    assert read(tmp_path, content.replace(";1;", ";0,5;")).X.whole().price[0] == 1001  # another column shows the mark
 
 
 def test_thousands_points_are_known_from_another_column_whatever_the_delimiter(tmp_path):
     matched = read(tmp_path, csv(WHOLE.assign(price="3.142", rate="0,5"), sep="\t"))
-    assert matched.X.price[0] == 3142
+    assert matched.X.whole().price[0] == 3142
     assert {"kind": "decimal_comma"} in [note.facts for note in matched.notes]
 
 
@@ -170,7 +167,7 @@ def test_an_ambiguous_date(tmp_path):
     content = csv(TABLE.assign(day="01/02/2024"))
     with pytest.raises(InputError, match=r"row 2, column 'day': '01/02/2024'.*--date-order"):
         read(tmp_path, content)
-    assert [read(tmp_path, content, date_order=order).X.day[0].month for order in ("dmy", "mdy")] == [2, 1]
+    assert [read(tmp_path, content, date_order=order).X.whole().day[0].month for order in ("dmy", "mdy")] == [2, 1]
 
 
 def test_two_sheets_that_both_fit(tmp_path):

@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from reportgen.arrays import Array
 from reportgen.families import Family
@@ -16,6 +15,7 @@ from reportgen.families.scale import Scale
 from reportgen.models.adapter import Adapter, as_columns
 from reportgen.models.libraries import adapt
 from reportgen.models.structure import Parts, peel_target
+from reportgen.sparse_table import as_matrix
 
 # Of a classifier: "score" is a probability that comes out of a plain `predict`.
 # Of a regressor: "margin" is a value that still needs its family's link.
@@ -69,7 +69,7 @@ class Model:
     def presented(self, X: pd.DataFrame) -> Any:
         """The table as the model met it in training."""
         if self.takes == "sparse":
-            return sparse.csr_matrix(X.to_numpy())
+            return as_matrix(X)
         if self.takes == "text":
             return X.iloc[:, 0]
         return X.to_numpy() if self.names is None else X.set_axis(list(self.names), axis=1)

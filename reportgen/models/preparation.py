@@ -10,6 +10,7 @@ from scipy import sparse
 from reportgen.arrays import Array, dense
 from reportgen.errors import calling
 from reportgen.models.model import Model
+from reportgen.sparse_table import SparseTable
 
 # What travels through a sampler is shrunk by this, so that it has no say in which rows are neighbours.
 TINY = 2.0**-40
@@ -34,10 +35,16 @@ class Preparation:
 
     def _split(self, X: pd.DataFrame) -> tuple[Any, Array]:
         width = X.shape[1] - self.n_probes
-        own = X.iloc[:, :width]
-        if self.blanks:
-            own = own.assign(**{name: value.repeat(len(X)) for name, value in self.blanks.items()})
-        return self.source.presented(own), X.iloc[:, width:].to_numpy(dtype=float)
+        if isinstance(X, SparseTable):
+            own, probes = (
+                SparseTable(X.matrix[:, some], X.columns[some]) for some in (slice(width), slice(width, None))
+            )
+            own = own.with_constants({name: value[0] for name, value in self.blanks.items()}) if self.blanks else own
+        else:
+            own, probes = X.iloc[:, :width], X.iloc[:, width:]
+            if self.blanks:
+                own = own.assign(**{name: value.repeat(len(X)) for name, value in self.blanks.items()})
+        return self.source.presented(own), probes.to_numpy(dtype=float)
 
     def fit(self, X: pd.DataFrame, y: Array, outer_y: list[Array], by_row: dict[str, Array], narrow: bool) -> Prepared:
         """The first steps are fitted to `outer_y`, because they met the target before it was transformed."""

@@ -47,7 +47,7 @@ def refit(
         if changes:
             fresh.set_params(**changes)
     X, (y, weight, extras) = rows.X, _with_offset(model, adapter, rows)
-    blanks = {name: X[name].dropna().array[:1] if X[name].notna().any() else X[name].array[:1] for name in without}
+    blanks = {name: _first_value(X[name]) for name in without}
     preparation = Preparation(steps, model, blanks, n_probes)
     labels = y if model.classes is None else model.classes[y]
     by_row = extras if weight is None else extras | {"weight": weight}
@@ -64,6 +64,11 @@ def refit(
     return replace(
         model, estimator=whole, names=tuple(X.columns), takes="table", offset_replaces_intercept=bool(extras)
     )
+
+
+def _first_value(column: pd.Series) -> Any:
+    """That is not missing, as an array of the column's type."""
+    return column.array.take([np.argmin(column.array.isna())])
 
 
 def _with_offset(model: Model, adapter: Adapter, rows: Training) -> tuple[Array, Array | None, dict[str, Array]]:

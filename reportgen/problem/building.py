@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reportgen.arrays import Array, take_rows
+from reportgen.arrays import Array
 from reportgen.errors import InputError, Unavailable
 from reportgen.families.scale import parameter_for_readers
 from reportgen.options import MIN_HELD_OUT_ROWS, MIN_ROWS, Settings
@@ -20,6 +20,7 @@ from reportgen.problem.resampling import real_weights
 from reportgen.problem.rows import build_rows
 from reportgen.problem.target_scale import require_same_scale
 from reportgen.report.results import Loss, Note, Unseen
+from reportgen.tables.stack import Stack
 from reportgen.tables.variables import find_variables
 
 MOST_UNUSED_COLUMNS = 30
@@ -47,7 +48,7 @@ def build_problem(matched: Matched, tables: Sequence[Given], held_out: bool, set
         left = np.bincount(held, ~repeated[n_training:])
         if left.sum() < MIN_HELD_OUT_ROWS or ((left < LEAST_LEFT * np.bincount(held)) & (np.bincount(held) >= 5)).any():
             unseen, n_training = "cross_fit", 0
-        rows, kept = rows.take(np.flatnonzero(~repeated)), kept[~repeated]
+        rows, kept = rows.only(np.flatnonzero(~repeated)), kept[~repeated]
     if unseen == "cross_fit":
         try:
             model.final.fresh(settings.seed, None)
@@ -104,8 +105,10 @@ def _check_enough(rows: Rows, n_training: int, unseen: Unseen, source: str) -> N
         raise InputError(f"The rows come from only {rows.n_units} entities; at least 6 are needed. Check --entity.")
 
 
-def _unused(matched: Matched, tables: Sequence[Given], kept: Array) -> pd.DataFrame:
+def _unused(matched: Matched, tables: Sequence[Given], kept: Array) -> Stack:
     taken = {*matched.columns[-1], *tables[-1].reserved}
     frames = [table.cells.table.frame for table in tables]
     names = [name for name in frames[-1] if name not in taken and all(list(frame).count(name) == 1 for frame in frames)]
-    return take_rows(pd.concat([frame[names[:MOST_UNUSED_COLUMNS]] for frame in frames], ignore_index=True), kept)
+    if not names:
+        return Stack([pd.DataFrame()])
+    return Stack.of([frame[names[:MOST_UNUSED_COLUMNS]] for frame in frames]).only(kept)

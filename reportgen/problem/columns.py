@@ -1,6 +1,6 @@
 """Finding the model's columns in a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from reportgen.models.libraries import adapt
 from reportgen.models.structure import members, peel, text_vectoriser
 from reportgen.report.results import Note
 from reportgen.tables.cells import Cells
-from reportgen.tables.table import Table
+from reportgen.tables.table import Table, name_key
 
 # A column is a rival if the model knows this much as many of its words. Set by convention, not tuned.
 RIVAL_VOCABULARY = 0.5
@@ -62,13 +62,17 @@ def own_signature(estimator: Any) -> Signature:
     return Signature(first.names(), first.width())
 
 
-def with_plain_numbers(table: Table, bundle: Bundle) -> Cells:
-    """Lets go of the text of the columns that the model takes as numbers, before any copy of them is made."""
-    names = signature(bundle).names
-    if not table.is_text or names is None:
-        return Cells(table)
-    wanted = zip(map(table.find, names), expectations(bundle.estimator, len(names)), strict=True)
-    return Cells(table).with_plain_numbers(name for name, want in wanted if name and want.kind == "number")
+def number_test(bundle: Bundle, reserved: Collection[str]) -> Callable[[str], bool]:
+    """Whether the model takes the column of this `name_key` as numbers."""
+    wanted = signature(bundle)
+    width = len(wanted.names or ()) or wanted.width
+    are_numbers = [want.kind == "number" for want in expectations(bundle.estimator, width)] if width else []
+    if wanted.names is None:
+        roles = set(map(name_key, reserved))
+        return lambda key: bool(are_numbers) and all(are_numbers) and key not in roles
+    keys = [name_key(name) for name in wanted.names]
+    others = {key for key, is_number in zip(keys, are_numbers, strict=True) if not is_number}
+    return (set(keys) - others).__contains__
 
 
 def match_columns(table: Table, wanted: Signature, reserved: Sequence[str], notes: list[Note]) -> list[str]:

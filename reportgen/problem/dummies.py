@@ -38,7 +38,7 @@ def with_dummies(cells: Cells, wanted: Sequence[Any], reserved: Sequence[str]) -
     if not sources:
         return cells, {}
     added = pd.DataFrame({name: flag for flags in made.values() for name, flag in flags.items()})
-    return cells.over(replace(table, frame=pd.concat([table.frame, added], axis=1))), sources
+    return Cells(replace(table, frame=pd.concat([table.frame, added], axis=1))), sources
 
 
 def _flags(cells: Cells, source: str, levels: dict[str, str]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.errors import InputError, first_line, is_our_bug
 from reportgen.models.model import Model
 from reportgen.report.results import Note
+from reportgen.tables.variables import as_numbers
 
 TRIED_ROWS = 300
 MOST_SUSPECTS = 50
@@ -19,12 +20,17 @@ Locate = Callable[[int, str], str]
 
 def awkward_cells(X: pd.DataFrame) -> Iterator[tuple[int, str, str]]:
     """The first missing and the first infinite cell of each column."""
-    missing = X.isna()
-    for name in X.columns[missing.any()]:
-        yield int(missing[name].argmax()), name, "missing"
-    floats = X.select_dtypes("floating")
-    for name in floats.columns[(floats.max() == np.inf).fillna(False) | (floats.min() == -np.inf).fillna(False)]:
-        yield int(np.isinf(X[name].to_numpy(dtype=float, na_value=0)).argmax()), name, "infinite"
+    infinite = []
+    for name, column in X.items():
+        if (missing := np.asarray(column.array.isna())).any():
+            yield int(missing.argmax()), name, "missing"
+        if (is_infinite := _is_infinite(column)).any():
+            infinite.append((int(is_infinite.argmax()), name, "infinite"))
+    yield from infinite
+
+
+def _is_infinite(column: pd.Series) -> Array:
+    return np.isinf(as_numbers(column)) if column.dtype.kind == "f" else np.zeros(len(column), dtype=bool)
 
 
 def rows_to_try(X: pd.DataFrame, also: list[int]) -> Array:
@@ -80,8 +86,11 @@ def predicted(model: Model, X: pd.DataFrame) -> Array:
 def _refused_cell(model: Model, X: pd.DataFrame) -> tuple[int, str, str] | None:
     """A missing or infinite cell that makes an otherwise ordinary row fail."""
     cells = list(awkward_cells(X))
-    sound = X.notna() & ~X.isin([np.inf, -np.inf])
-    ordinary = {name: int(column.argmax()) for name, column in sound.items()}
+    ordinary, unsound = {}, set()
+    for name, column in X.items():
+        sound = column.notna() & ~column.isin([np.inf, -np.inf])
+        ordinary[name] = int(sound.argmax())
+        unsound |= set() if sound.any() else {name}
 
     def fails(rows: dict[str, int]) -> bool:
         try:
@@ -91,7 +100,7 @@ def _refused_cell(model: Model, X: pd.DataFrame) -> tuple[int, str, str] | None:
         return False
 
     if cells and fails(ordinary):
-        return next((cell for cell in cells if not sound[cell[1]].any()), None)
+        return next((cell for cell in cells if cell[1] in unsound), None)
     return next((cell for cell in cells[:MOST_SUSPECTS] if fails(ordinary | {cell[1]: cell[0]})), None)
 
 

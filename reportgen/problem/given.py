@@ -1,15 +1,18 @@
 """A table together with its target, entity, time, weight and offset."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from reportgen.errors import InputError
-from reportgen.problem import target
+from reportgen.models.bundles import Bundle
+from reportgen.options import Reading
+from reportgen.problem import columns, target
 from reportgen.tables.cells import Cells
+from reportgen.tables.files import read_table
 from reportgen.tables.table import Table, from_memory
 
 
@@ -19,14 +22,20 @@ class Given:
 
     cells: Cells
     roles: dict[str, target.Source]
-    was_sparse: bool = False
 
     @classmethod
     def of(cls, X: Any, source: str, **roles: Any) -> "Given":
         """Each role is the name of a column, or its values."""
         cells = X if isinstance(X, Cells) else Cells(from_memory(X, source))
         found = {role: _role(cells, role, value) for role, value in roles.items() if value is not None}
-        return cls(cells, found, sparse.issparse(X))
+        return cls(cells, found)
+
+    @classmethod
+    def read(cls, path: Path, bundle: Bundle, reading: Reading, **roles: str | None) -> "Given":
+        reserved = [name for name in roles.values() if name]
+        wanted = [*(columns.signature(bundle).names or ()), *reserved]
+        table = read_table(path, wanted, reading, columns.number_test(bundle, reserved))
+        return cls.of(Cells(table), path.name, **roles)
 
     @property
     def reserved(self) -> list[str]:

@@ -10,8 +10,11 @@ from reportgen.models.adapter import Expected
 from reportgen.problem import conversion
 from reportgen.problem.given import Given
 from reportgen.report.results import Note
+from reportgen.sparse_table import SparseTable
 from reportgen.tables.cells import Cells
 from reportgen.tables.readings import Matter, Readings
+from reportgen.tables.stack import Stack
+from reportgen.tables.table import Table
 
 
 @dataclass
@@ -40,9 +43,10 @@ def drafts(
                 f"{table.source} has formulas with no saved value in {listed(unsaved)}. Open it in a spreadsheet "
                 "program and save it again, or write the values themselves."
             )
-        is_plain = not table.is_text and all(dtype.kind in "fiub" for dtype in table.frame.dtypes)
-        if is_plain and all(want.kind == "number" for want in expected):
+        if isinstance(table.frame, SparseTable) or _are_all_numbers(table, expected):
             X, readings = table.frame[names].set_axis(shown, axis=1), {}
+            if isinstance(X, SparseTable) and not isinstance(tables[-1].cells.table.frame, SparseTable):
+                X = X.to_frame()  # DATA decides the form
         else:
             readings = {
                 label: conversion.convert(
@@ -58,6 +62,11 @@ def drafts(
     return found
 
 
+def _are_all_numbers(table: Table, expected: list[Expected]) -> bool:
+    is_typed = not table.is_text and all(dtype.kind in "fiub" for dtype in table.frame.dtypes)
+    return is_typed and all(want.kind == "number" for want in expected)
+
+
 def _content(tables: Sequence[Given], cells: Cells, first: str, name: str, want: Expected) -> str:
     """The first table decides, except that either may hold dates as a spreadsheet's numbers."""
     if want.kind != "unknown" or not cells.table.is_text:
@@ -66,13 +75,15 @@ def _content(tables: Sequence[Given], cells: Cells, first: str, name: str, want:
     return ours if {ours, theirs} == {"number", "date"} else theirs
 
 
-def joined(parts: Sequence[Draft]) -> pd.DataFrame:
+def joined(parts: Sequence[Draft]) -> Stack | SparseTable:
     frames = [part.X for part in parts]
+    if any(isinstance(frame, SparseTable) for frame in frames):
+        return SparseTable.joined(frames)
     for name in {name for frame in frames for name in frame.select_dtypes("datetimetz")}:
         # A winter's and a summer's offset make no one type, but their times of day go together.
         if all(f[name].dtype.kind == "M" for f in frames) and len({str(f[name].dt.tz) for f in frames}) > 1:
             frames = [frame.assign(**{name: frame[name].dt.tz_localize(None)}) for frame in frames]
-    return pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
+    return Stack.of(frames)
 
 
 def reading_notes(parts: Sequence[Draft], expected: list[Expected]) -> list[Note]:
@@ -89,5 +100,5 @@ def reading_notes(parts: Sequence[Draft], expected: list[Expected]) -> list[Note
 
 def rows_with_new_levels(X: pd.DataFrame, expected: list[Expected]) -> list[int]:
     """One row for each column that holds a level which the model does not know."""
-    wanted = zip(X.items(), expected, strict=True)
-    return [int((~column.isin(want.levels) & column.notna()).argmax()) for (_, column), want in wanted if want.levels]
+    columns = ((X[name], want.levels) for name, want in zip(X, expected, strict=True) if want.levels)
+    return [int((~column.isin(levels) & column.notna()).argmax()) for column, levels in columns]

@@ -29,6 +29,8 @@ from reportgen.problem.given import Given
 from reportgen.problem.joining import Draft, drafts, joined, reading_notes, rows_with_new_levels
 from reportgen.problem.loss import Wish, with_family
 from reportgen.report.results import Kind, LossSource, Note
+from reportgen.sparse_table import SparseTable
+from reportgen.tables.stack import Stack
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +49,7 @@ class Matched:
     notes: list[Note]
 
     @cached_property
-    def X(self) -> pd.DataFrame:
+    def X(self) -> Stack | SparseTable:
         return joined(self.parts)
 
     @property
@@ -151,7 +153,8 @@ def _with_dummies(given: Given, wanted: Sequence[Any]) -> tuple[Given, dict[str,
 
 
 def _form(estimator: Any, data: Given) -> Form:
-    return "text" if text_vectoriser(estimator) else "sparse" if data.was_sparse else "table"
+    is_sparse = isinstance(data.cells.table.frame, SparseTable)
+    return "text" if text_vectoriser(estimator) else "sparse" if is_sparse else "table"
 
 
 def _tried(

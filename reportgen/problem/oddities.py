@@ -37,24 +37,25 @@ def find_oddities(matched: Matched, roles: Collection[str]) -> Oddities:
     data, training = matched.parts[-1], matched.parts[0] if len(matched.parts) > 1 else None
     has_new = {name for note in matched.notes if note.code == "new_levels" for name in note.columns}
     for name, want in zip(data.X, matched.expected, strict=True):
-        if _has_moved_on(name, want, name in has_new, data, training):
+        columns = [part.X[name] for part in matched.parts]
+        as_trained = _as_in(columns[0], want) if training else want
+        if _has_moved_on(columns[-1], name, as_trained, name in has_new, data, training):
             moved_on.add(name)
-        for part in matched.parts[: -1 if name in moved_on else None]:
-            earlier, column = training.X[name] if training and part is data else None, part.X[name]
-            known = want if earlier is None else _as_in(earlier, want)
+        for part, column in zip(matched.parts[: -1 if name in moved_on else None], columns, strict=False):
+            earlier, known = (columns[0], as_trained) if training and part is data else (None, want)
             is_recoded = name in has_new and _is_recoded(*_by_levels(part, name, want))
             if is_recoded or (earlier is not None and not want.levels and _is_respelt(column, earlier)):
                 signs.setdefault(name, "unknown_levels")
-            elif column.isna().all():
+            elif column.array.isna().all():
                 if _is_missed(earlier, np.nan, len(column)) and _expects_values(matched.model, part.X, name, known):
                     signs.setdefault(name, "blank")
             elif want.n_splits >= ENOUGH_SPLITS and (column == 0).all():
                 if _is_missed(earlier, 0, len(column)):
                     signs.setdefault(name, "constant")
-            elif name not in signs and _is_outside(_numbers(column), known):
+            elif name not in signs and known.span and _is_outside(_numbers(column), known):
                 signs[name] = "out_of_range"
                 beyond_splits |= {name} if known.n_splits else set()
-        if training and _has_lost_its_hours(matched.model, data.X[name], training.X, name):
+        if training and _has_lost_its_hours(matched.model, columns[-1], training.X, name):
             signs.setdefault(name, "other_clock")
     is_later = "time" in roles or any(data.X[name].dtype.kind in "fiu" for name in moved_on)
     if not signs and "offset" not in roles:
@@ -65,7 +66,9 @@ def find_oddities(matched: Matched, roles: Collection[str]) -> Oddities:
 def _numbers(column: pd.Series) -> Array:
     if column.dtype.kind not in "fiu":
         return np.empty(0)
-    values = as_numbers(column.iloc[evenly_spaced(len(column), INSPECTED_ROWS)])
+    values = as_numbers(
+        column.iloc[evenly_spaced(len(column), INSPECTED_ROWS)] if len(column) > INSPECTED_ROWS else column
+    )
     return np.asarray(values[np.isfinite(values)])
 
 
@@ -80,19 +83,20 @@ def _as_in(training: pd.Series, want: Expected) -> Expected:
     return replace(want, span=(low, high), n_splits=0) if low < high else want
 
 
-def _has_moved_on(name: str, want: Expected, has_new: bool, data: Draft, training: Draft | None) -> bool:
-    column = data.X[name]
-    if column.isna().all() or column.dtype.kind == "M":
+def _has_moved_on(
+    column: pd.Series, name: str, known: Expected, has_new: bool, data: Draft, training: Draft | None
+) -> bool:
+    if column.array.isna().all() or column.dtype.kind == "M":
         return bool(column.notna().any())
-    if want.kind == "category" or column.dtype.kind not in "fiub":
+    if known.kind == "category" or column.dtype.kind not in "fiub":
         # A recoding keeps the number of levels, and a few new months or shops do not.
         ours = data.cells.table.frame[data.own_names[name]].astype(str)
         if not training:
-            return has_new and 1 < ours.nunique() < len(want.levels) / 2
+            return has_new and 1 < ours.nunique() < len(known.levels) / 2
         theirs = training.cells.table.frame[training.own_names[name]].astype(str)
         return bool(2 * ours.nunique() < theirs.nunique() and ours.isin(theirs).mean() < 1 - SOME_NEW)
-    known, values = _as_in(training.X[name], want) if training else want, _numbers(column)
-    if not known.span or not len(values) or known.span[1] <= 1:  # a flag or a fraction is no count of time
+    # A flag or a fraction is no count of time.
+    if not known.span or known.span[1] <= 1 or not len(values := _numbers(column)):
         return False
     (low, high), middle = known.span, np.median(values)
     width = max(high - low, 1)
@@ -146,8 +150,7 @@ def _expects_values(model: Model, X: pd.DataFrame, name: str, want: Expected) ->
 
 
 def _is_outside(values: Array, want: Expected) -> bool:
-    n_distinct = len(np.unique(values))
-    if not want.span or n_distinct <= 2 or 0 < want.n_splits < ENOUGH_SPLITS:
+    if not want.span or 0 < want.n_splits < ENOUGH_SPLITS or (n_distinct := len(np.unique(values))) <= 2:
         return False
     (low, high), middle = want.span, float(np.median(values))
     width = high - low

@@ -14,13 +14,15 @@ from reportgen.models.model import Model
 from reportgen.options import Score, Settings, score_name
 from reportgen.report.results import Loss, Note, Unseen
 from reportgen.sampling import balanced_sample
+from reportgen.sparse_table import SparseTable
 from reportgen.tables.levels import affirmative
+from reportgen.tables.stack import Stack
 from reportgen.tables.variables import Variable
 
 
 @dataclass(frozen=True)
 class Rows:
-    X: pd.DataFrame
+    X: pd.DataFrame | SparseTable | Stack  # only all the rows are a stack, never those that `take` gives
     y: Array  # class positions as integers, or values as floats on the scale that the model was fitted on
     y_given: Array  # on the target's own scale
     offset: Array
@@ -40,9 +42,20 @@ class Rows:
         return int(self.units.max()) + 1
 
     def take(self, rows: Array) -> "Rows":
+        return self._with(take_rows(self.X, rows), rows)
+
+    def only(self, rows: Array) -> "Rows":
+        """For leaving a few rows out of a large table, which is not copied."""
+        return self._with(self.X.only(rows), rows) if isinstance(self.X, Stack) else self.take(rows)
+
+    def whole(self) -> "Rows":
+        """In one table, as a model needs them."""
+        return replace(self, X=self.X.whole()) if isinstance(self.X, Stack) else self
+
+    def _with(self, X: pd.DataFrame, rows: Array) -> "Rows":
         time = None if self.time is None else self.time[rows]
         return Rows(
-            take_rows(self.X, rows),
+            X,
             self.y[rows],
             self.y_given[rows],
             self.offset[rows],
@@ -86,7 +99,7 @@ class Problem:
     settings: Settings
     brief: Brief
     notes: list[Note]
-    unused: pd.DataFrame  # columns that the model does not take; they may still reveal entities or time
+    unused: Stack  # columns that the model does not take; they may still reveal entities or time
     real_weight: Array  # a factor on each row's weight that undoes any resampling of the training rows
     oddities: Oddities
     n_repeated: int = 0  # held-out rows that were set aside because training has them too

@@ -1,12 +1,13 @@
 """Columns with which the model does clearly better once they are mended. After a mere drift it would do worse."""
 
 from collections.abc import Collection, Iterator
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from reportgen.arrays import evenly_spaced, take_rows
+from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.evidence import Sign
 from reportgen.problem.judging import CLEAR, Attempt, attempt_on, scorable
 from reportgen.problem.levelling import constant_losses, row_losses
@@ -20,6 +21,7 @@ GAIN, GAIN_IN_LATER_ROWS = 0.05, 0.3
 DIFFERS, STRAYS = 1e-3, 0.01
 MOST_CODES, MOST_TRIED, INSPECTED_ROWS = 50, 100, 5_000
 HOURS = (-9, -6, -3, 3, 6, 9, 12)
+SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 def repairable(matched: Matched, moved_on: Collection[str], is_later: bool) -> dict[str, Sign]:
@@ -61,21 +63,46 @@ def _other_clocks(times: pd.Series) -> list[pd.Series]:
 
 def _as_in_training(column: pd.Series, training: pd.Series) -> Iterator[pd.Series]:
     """Ways to give it the training rows' distribution, if it has another."""
-    ours, theirs = hashable(column).dropna(), hashable(training).dropna()
+    ours, theirs = _present(column), _present(training)
     if ours.empty or theirs.empty:
         return
-    if column.isna().mean() > STRAYS + 10 * training.isna().mean():
+    if 1 - len(ours) / len(column) > STRAYS + 10 * (1 - len(theirs) / len(training)):
         yield column.fillna(theirs.median() if column.dtype.kind == "f" else theirs.mode().iloc[0])
-    if theirs.nunique() <= MOST_CODES and ours.nunique() <= MOST_CODES:
-        counts = pd.concat([part.astype(object).value_counts() for part in (ours, theirs)], axis=1).fillna(0)
-        if len(counts) > 1 and stats.chi2_contingency(counts.T)[1] < DIFFERS:
-            # Codes that were given anew keep their frequencies.
-            commonest = (part.astype(object).value_counts().index for part in (ours, theirs))
-            codes = dict(zip(*commonest, strict=False))
-            yield column.astype(object).map(lambda code: codes.get(code, code)).astype(column.dtype)
-    if column.dtype.kind in "fiu" and training.dtype.kind in "fiu":
-        values, known = as_numbers(ours), as_numbers(theirs)
-        is_stray = np.abs(values - np.median(known)) > 2 * np.ptp(known)
-        if is_stray.mean() > STRAYS or stats.ks_2samp(values, known, method="asymp")[1] < DIFFERS:
+    are_numbers = column.dtype.kind in "fiu" and training.dtype.kind in "fiu"
+    values, known = (np.sort(as_numbers(part)) if are_numbers else part.to_numpy(object) for part in (ours, theirs))
+    if _codes_differ(values, known):
+        # Codes that were given anew keep their frequencies.
+        commonest = (part.astype(object).value_counts().index for part in (ours, theirs))
+        codes = dict(zip(*commonest, strict=False))
+        yield column.astype(object).map(lambda code: codes.get(code, code)).astype(column.dtype)
+    if are_numbers:
+        is_stray = np.abs(values - np.median(known)) > 2 * (known[-1] - known[0])
+        if is_stray.mean() > STRAYS or _numbers_differ(values, known):
             ranks = (ours.rank() - 0.5) / len(ours)
             yield pd.Series(np.quantile(known, ranks, method="nearest"), ours.index).reindex(column.index)
+
+
+def _present(column: pd.Series) -> pd.Series:
+    column = hashable(column)
+    return column.dropna() if column.array.isna().any() else column
+
+
+def _codes_differ(values: Array, known: Array) -> bool:
+    if any(len(pd.unique(some)) > MOST_CODES for part in (values, known) for some in (part[: 2 * MOST_CODES], part)):
+        return False
+    codes, levels = pd.factorize(np.concatenate([values, known]))
+    counts = [np.bincount(part, minlength=len(levels)) for part in np.split(codes, [len(values)])]
+    return bool(len(levels) > 1 and stats.chi2_contingency(counts)[1] < DIFFERS)
+
+
+def _numbers_differ(values: Array, known: Array) -> bool:
+    """By the test of Kolmogorov and Smirnov. Both are sorted."""
+    steps = values[np.append(values[1:] != values[:-1], True)]
+    gap = max(
+        np.abs(values.searchsorted(steps, side) / len(values) - known.searchsorted(steps, side) / len(known)).max()
+        for side in SIDES
+    )
+    size = round(len(values) * len(known) / (len(values) + len(known)))
+    # The p-value is slow to compute, and far above the level for most columns.
+    is_close = size >= 10 and gap * np.sqrt(size) < 1.5
+    return bool(not is_close and stats.kstwo.sf(gap, size) < DIFFERS)

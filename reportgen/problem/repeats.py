@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.utils import gen_batches
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.problem.problem import Rows
@@ -17,6 +18,7 @@ RARE_REPEATS, LEVEL, TIMES_TRAINING, TIMES_CHANGED = 0.005, 0.001, 1.5, 5
 # A control with no match does not show that there can be none, so each is credited with a few.
 UNSEEN_TWINS, UNSEEN_MATCHES = 6, 0.5
 CONTROL_ROWS, CONTROL_ROUNDS, FEWEST_CONTROLS = 5_000, 4, 100
+HASHED_AT_ONCE = 2**15  # rows, which then stay in the cache
 
 
 def repeated_rows(rows: Rows, n_training: int, kinds: Mapping[str, Kind]) -> Array:
@@ -61,9 +63,13 @@ def _hashes(X: pd.DataFrame, columns: Iterable[str]) -> Array:
     total = np.zeros(len(X), dtype=np.uint64)
     for name in columns:
         column = X[name]
-        values = as_numbers(column).astype(np.float32) if column.dtype.kind in "fiub" else column.astype(str)
-        cells = pd.util.hash_pandas_object(pd.Series(values), index=False).to_numpy()
-        total += pd.util.hash_array(cells + np.uint64(1 + X.columns.get_loc(name)))
+        if column.dtype.kind in "fiub":
+            cells = as_numbers(column).astype(np.float32).view(np.uint32).astype(np.uint64)
+        else:
+            cells = pd.util.hash_pandas_object(column.astype(str), index=False).to_numpy(copy=True)
+        cells += np.uint64((1 + X.columns.get_loc(name)) << 32)
+        for some in gen_batches(len(cells), HASHED_AT_ONCE):
+            total[some] += pd.util.hash_array(cells[some])
     return total
 
 

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import gen_batches
 
-from reportgen.arrays import Array, evenly_spaced
+from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.problem.problem import Rows
 from reportgen.report.results import Note
 from reportgen.tables.variables import as_numbers, hashable
@@ -83,14 +83,18 @@ def _rate_ratios(classes: Array, is_training: Array, factor: Array) -> Array | N
 
 def _points(X: pd.DataFrame) -> tuple[Array, Array]:
     """The columns with most values, standardised; and which of them are measurements, which nothing has rounded."""
-    columns = [
-        as_numbers(column) if column.dtype.kind in "fiub" else pd.factorize(hashable(column))[0].astype(float)
-        for _, column in X.items()
-    ]
-    sample = evenly_spaced(len(X), 2000)
-    points = np.column_stack(sorted(columns, key=lambda values: -len(np.unique(values[sample])))[:MOST_COLUMNS])
-    points = np.nan_to_num(points, posinf=0, neginf=0)
-    return (points - points.mean(axis=0)) / np.maximum(points.std(axis=0), 1e-150), (points % 1 != 0).mean(axis=0) > 0.2
+
+    def numbers(column: pd.Series) -> Array:
+        return as_numbers(column) if column.dtype.kind in "fiub" else pd.factorize(hashable(column))[0].astype(float)
+
+    sample = take_rows(X, evenly_spaced(len(X), 2000))
+    names = sorted(X, key=lambda name: -len(np.unique(numbers(sample[name]))))[:MOST_COLUMNS]
+    points, is_measured = np.empty((len(X), len(names))), np.empty(len(names), dtype=bool)
+    for position, name in enumerate(names):
+        values = np.nan_to_num(numbers(X[name]), posinf=0, neginf=0)
+        points[:, position] = (values - values.mean()) / max(values.std(), 1e-150)
+        is_measured[position] = np.mean(values != np.trunc(values)) > 0.2
+    return points, is_measured
 
 
 def _clumping(points: Array, in_class: Array, is_training: Array, factor: Array) -> float:

@@ -41,7 +41,7 @@ def build_rows(matched: Matched, tables: Sequence[Given]) -> Built:
     if not len(kept):
         raise InputError("No row has both a target and a weight above zero.")
     n_training = int((kept < n_rows - len(tables[-1].cells.table.frame)).sum())
-    rows = rows if is_kept.all() else rows.take(kept)
+    rows = rows if is_kept.all() else rows.only(kept)
     model, rows, notes = settled(matched.model, matched.loss_source, matched.wish, rows, n_training)
     return Built(model, rows, kept, n_training, notes)
 

@@ -1,7 +1,7 @@
 """Turning cells of text into numbers, booleans and dates, without guessing where they are ambiguous."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from reportgen.arrays import evenly_spaced
 from reportgen.errors import InputError
+from reportgen.options import Reading
 from reportgen.tables import dates
 from reportgen.tables.dates import DATE, DAY_AND_MONTH
 from reportgen.tables.numbers import NUMBER, cast, leaves_mark_open, proven_marks, undressed
-from reportgen.tables.table import Table
+from reportgen.tables.table import TOP_ROWS, Table
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "null", "none", "nat", "<na>", "\\n", "-", "–", "—", "?", ".", "н/д"}
@@ -23,6 +24,8 @@ MISSING = frozenset(
 TRUE = ("true", "t", "yes", "y", "1", "1.0", "on", "wahr", "ja", "vrai", "oui", "verdadero", "да", "истина")
 FALSE = ("false", "f", "no", "n", "0", "0.0", "off", "falsch", "nein", "faux", "non", "falso", "нет", "ложь")
 BOOLEANS = dict.fromkeys(TRUE, True) | dict.fromkeys(FALSE, False)
+# Every number and date starts so: with anything but a Latin letter, or with a month, a weekday or infinity.
+MAY_BE_TYPED = rf"(?i)(?:[^a-z]|{dates.MONTH} |[a-z]+, |i)"
 Content = Literal["number", "boolean", "date", "words"]
 TYPED: dict[str, Content] = {"b": "boolean", "M": "date", "f": "number", "i": "number", "u": "number"}
 
@@ -45,47 +48,64 @@ class Style:
 USUAL = Style()
 
 
+def missing_words(reading: Reading) -> frozenset[str]:
+    return MISSING | {word.strip().casefold() for word in reading.missing}
+
+
 class Cells:
     """Reads the columns of one table. A column that already has a type keeps it."""
 
     def __init__(self, table: Table, marks_in_file: dict[str, int] | None = None) -> None:
         self.table = table
-        self.missing = MISSING | {word.strip().casefold() for word in table.reading.missing}
+        self.missing = missing_words(table.reading)
         self._numbers: dict[str, pd.Series] = {}
         self._dates: dict[tuple[str, Style], pd.Series] = {}
         self._notations: dict[str, str | None] = {}
-        self._marks_in_file = self._find_marks() if marks_in_file is None else marks_in_file
+        self._contents: dict[str, Content] = {}
+        self._given_marks = marks_in_file
 
     def text(self, name: str) -> pd.Series:
+        return self.cleaned(self.table.frame[name])
+
+    def cleaned(self, cells: pd.Series) -> pd.Series:
         """Trimmed, with every spelling of a missing value made missing."""
-        text = self.table.frame[name].astype("string[pyarrow]").str.strip()
+        text = cells.astype("string[pyarrow]").str.strip()
         return text.mask(text.str.lower().isin(self.missing))
 
     def content(self, name: str) -> Content:
         """What a column of text holds, where the model does not say."""
+        if name not in self._contents:
+            self._contents[name] = self._content(name)
+        return self._contents[name]
+
+    def _content(self, name: str) -> Content:
         column = self.table.frame[name]
         if not self.table.is_text or column.dtype.kind in TYPED:
             return TYPED.get(column.dtype.kind, "words")
-        sample = column.iloc[evenly_spaced(len(column), 2000)].str.strip()
-        sample = sample[~sample.str.lower().isin(self.missing)]
+        sample = self.cleaned(column.iloc[evenly_spaced(len(column), 2000)]).dropna()
         if sample.empty:
             sample = self.text(name).dropna()
         if sample.empty:
             return "number"
         if sample.str.lower().isin(["true", "false"]).all():
             return "boolean"
-        if sample.str.fullmatch(r"[+-]?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?").all():
-            return "number"
-        if sample.str.fullmatch(r"0\d+").any():
-            return "words"
-        kinds: dict[Content, pd.Series] = {
-            "date": sample.str.fullmatch(DATE),
-            "number": undressed(sample).str.fullmatch(NUMBER["."]) | undressed(sample).str.fullmatch(NUMBER[","]),
-        }
+        codes, found = pd.factorize(sample)
+        distinct = pd.Series(found)
+
         # A few stray words do not make a column of words: they are reported when it is read.
-        return next(
-            (kind for kind, fits in kinds.items() if fits.mean() > 0.8 and sample[~fits].nunique() <= 3), "words"
-        )
+        def is_mostly(fits: pd.Series) -> bool:
+            return bool(fits.to_numpy(bool)[codes].mean() > 0.8 and (~fits).sum() <= 3)
+
+        if not is_mostly(distinct.str.match(MAY_BE_TYPED)):
+            return "words"
+        if distinct.str.fullmatch(r"[+-]?(?:0|[1-9]\d*)(?:\.\d+)?(?:e[+-]?\d+)?").all():
+            return "number"
+        if distinct.str.fullmatch(r"0\d+").any():
+            return "words"
+        if is_mostly(distinct.str.fullmatch(DATE)):
+            return "date"
+        plain = undressed(distinct)
+        return "number" if is_mostly(plain.str.fullmatch(NUMBER["."]) | plain.str.fullmatch(NUMBER[","])) else "words"
 
     def numbers(self, name: str, style: Style = USUAL) -> pd.Series:
         column = self.table.frame[name]
@@ -108,19 +128,6 @@ class Cells:
     def notation(self, name: str) -> str | None:
         """How a column was written, unless plainly, going by its first reading."""
         return self._notations.get(name)
-
-    def with_plain_numbers(self, names: Iterable[str]) -> "Cells":
-        """The table with these columns as numbers, where plainly written: their text takes three times the memory."""
-        frame = self.table.frame.copy(deep=False)
-        for name in names:
-            if self.content(name) == "number" and (numbers := self._plain_numbers(name)) is not None:
-                is_open = numbers.dtype.kind == "f" and leaves_mark_open(frame[name][numbers.notna()])
-                frame[name] = frame[name] if is_open else numbers
-        return self.over(replace(self.table, frame=frame))
-
-    def over(self, table: Table) -> "Cells":
-        """For the same file's table, with some columns typed or added."""
-        return Cells(table, self._marks_in_file)
 
     def _plain_numbers(self, name: str) -> pd.Series | None:
         column, reading = self.table.frame[name].astype("string[pyarrow]"), self.table.reading
@@ -167,10 +174,13 @@ class Cells:
             "Say which mark is the decimal one with --decimal , or --decimal ."
         )
 
-    def _find_marks(self) -> dict[str, int]:
-        if not self.table.is_text:
-            return {}
-        top = pd.concat([column for _, column in self.table.frame.head(500).items()], ignore_index=True)
+    @cached_property
+    def _marks_in_file(self) -> dict[str, int]:
+        if self._given_marks is not None or not self.table.is_text:
+            return self._given_marks or {}
+        top = self.table.top_cells
+        if top is None:
+            top = pd.concat([column for _, column in self.table.frame.head(TOP_ROWS).items()], ignore_index=True)
         return (
             proven_marks(undressed(top.str.strip()))
             if top.str.contains(r"\d,\d").any() or self.table.delimiter == ";"

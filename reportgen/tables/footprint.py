@@ -1,7 +1,6 @@
 """The memory that a table will take, told before it is loaded.
 
-Each estimate is a lower bound, so that what fits is not refused. For twenty columns of numbers they give 22 bytes a
-cell of CSV and 16 of Parquet, where the peak of a run grew by 23 and 17.
+Each estimate is a lower bound, so that what fits is not refused.
 """
 
 import gzip
@@ -14,10 +13,11 @@ import pyarrow as pa
 
 from reportgen import memory
 from reportgen.compression import BLOCK
-from reportgen.tables.table import COPIES, check_size
+from reportgen.tables.table import check_size
 from reportgen.tables.text_rows import DELIMITERS
 
-TEXT_CELL_BYTES = 16  # beside its characters: where they are, and the value that they stand for
+CELL_BYTES = 8  # for its number, or for where its text is
+LONGEST_NUMBER = 25  # in characters, with its separator; what goes beyond that is kept as text
 SHEET_CELL_BYTES = 32  # for every cell of the rectangle in use, filled or not
 SHEET_XML_FACTOR = 2
 SAMPLED_ROWS = 1000
@@ -27,20 +27,20 @@ DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 def check_delimited(path: Path) -> None:
     """Counted block by block, so that a huge file is refused as soon as its first part is too much."""
-    size = lines = separators = 0
+    size = lines = cells = 0
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         while block := file.read(BLOCK):
-            counts = np.bincount(np.frombuffer(block, np.uint8), minlength=256)
-            size, lines = size + len(block), lines + int(counts[ord("\n")])
-            separators += int(counts[list(DELIMITERS.encode())].max())
+            characters = np.frombuffer(block, np.uint8)
+            newlines, *marks = (int(np.count_nonzero(characters == mark)) for mark in f"\n{DELIMITERS}".encode())
+            size, lines, cells = size + len(block), lines + newlines, cells + newlines + max(marks)
             check_size(path.name, lines - 1, 0)
-            memory.require(path.name, size - separators + TEXT_CELL_BYTES * (lines + separators))
+            memory.require(path.name, CELL_BYTES * (lines + cells) + max(size - LONGEST_NUMBER * cells, 0))
 
 
 def check_parquet(path: Path) -> None:
     from pyarrow import parquet
 
-    with parquet.ParquetFile(path) as file:
+    with parquet.ParquetFile(path, pre_buffer=False) as file:
         _check_typed(path, file.metadata.num_rows, file.schema_arrow)
         _check_sample(path, file.metadata.num_rows, next(file.iter_batches(SAMPLED_ROWS), None))
 
@@ -59,7 +59,7 @@ def check_feather(path: Path) -> None:
 def _check_typed(path: Path, rows: int, schema: pa.Schema) -> None:
     check_size(path.name, rows, len(schema))
     widths = [max(1, kind.bit_width // 8) if pa.types.is_primitive(kind) else 1 for kind in schema.types]
-    memory.require(path.name, rows * sum(widths) * COPIES)
+    memory.require(path.name, rows * sum(widths))
 
 
 def _check_sample(path: Path, rows: int, sample: pa.RecordBatch | None) -> None:

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reportgen.arrays import Array
+
 CURRENCY = r"[$€£¥₽₹₩₴₸₺₪]|руб\.?"
 SPACE = "[\\s\u00a0\u202f]*"
-DASH = "[-–—]"
+DASHES = "-–—"
+DASH = f"[{DASHES}]"
 # Whole, or with one mark that could be the decimal one or a thousands separator.
 EITHER_WAY = r"[+-]?(?:[1-9]\d{0,2}[.,]\d{3}|\d+)"
 DURATION = r"(?:-?\d+ days?,? )?[+-]?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?|-?\d+ days?|-?P(?:\d+D)?T[\d.HMS]+"
@@ -36,10 +39,13 @@ def undressed(text: pd.Series) -> pd.Series:
 
 def cast(text: pd.Series) -> pd.Series:
     values = pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
-    whole = bool(np.all(np.abs(values) < 2**53) and np.all(values == np.round(values)))
-    if whole and not text.str.contains(".", regex=False).any():
-        return pd.Series(values.astype(np.int64))
-    return pd.Series(values)
+    return pd.Series(values if text.str.contains(".", regex=False).any() else narrowed(values))
+
+
+def narrowed(values: Array) -> Array:
+    """As integers, if they all are."""
+    is_whole = np.all(np.abs(values) < 2**53) and np.all(values == np.round(values))
+    return values.astype(np.int64) if is_whole else values
 
 
 def proven_marks(plain: pd.Series) -> dict[str, int]:

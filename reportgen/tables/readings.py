@@ -125,7 +125,7 @@ def _written_numbers(cells: Cells, name: str) -> Readings:
         present = cells.text(name) if is_dressed or usual.isna().any() else text
         if numbers.leaves_mark_open(numbers.undressed(present) if is_dressed else present):
             ways = {("decimal_mark", mark): partial(cells.numbers, name, Style(decimal=mark)) for mark in ".,"}
-    dashes = [dash for dash in "-–—" if dash not in cells.table.reading.missing]
+    dashes = [dash for dash in numbers.DASHES if dash not in cells.table.reading.missing]
     if usual.isna().any() and (is_dash := text.isin(dashes).to_numpy(bool)).any():
         ways["dash", "zero"] = lambda: usual.mask(is_dash, 0)
     if is_dressed and text.str.endswith("%").any():

@@ -8,26 +8,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from reportgen import memory
-from reportgen.arrays import Array, dense
+from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
 from reportgen.options import MAX_COLUMNS, MAX_ROWS, Reading
+from reportgen.sparse_table import SparseTable
 
-# A run holds each value at least so many times.
-COPIES = 2
+# The rows that show which decimal mark a file uses.
+TOP_ROWS = 500
 
 
 @dataclass(frozen=True)
 class Table:
     source: str
-    frame: pd.DataFrame
+    frame: pd.DataFrame | SparseTable
     reading: Reading = field(default_factory=Reading)
-    lines: Array | None = None  # each row's number in a text file or sheet, whose cells are all still text
+    lines: Array | None = None  # each row's number in a text file or sheet, whose cells are text unless plain numbers
     delimiter: str | None = None
     named: bool = True
     file_sha256: str | None = None
     unsaved_formulas: frozenset[str] = frozenset()  # the columns that have some
+    top_cells: pd.Series | None = None  # the first rows as they were written
 
     @property
     def is_text(self) -> bool:
@@ -79,11 +81,12 @@ def from_memory(X: Any, source: str) -> Table:
     if len(shape) != 2:
         raise InputError(f"{source} must be a table with rows and columns, not an object of shape {shape}.")
     check_size(source, *shape)
-    if hasattr(X, "toarray"):
-        memory.require(f"{source}, made dense,", shape[0] * shape[1] * COPIES * X.dtype.itemsize)
     if hasattr(X, "to_pandas"):
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):
-        frame = pd.DataFrame(dense(X), columns=[f"x{i}" for i in range(shape[1])]).infer_objects()
+        names = [f"x{i}" for i in range(shape[1])]
+        if sparse.issparse(X):
+            return Table(source, SparseTable.of(X, names), named=False)
+        frame = pd.DataFrame(np.asarray(X), columns=names).infer_objects()
         return Table(source, frame, named=False)
     return Table(source, X.reset_index(drop=True).set_axis([str(name) for name in X.columns], axis=1))

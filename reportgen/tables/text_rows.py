@@ -1,6 +1,7 @@
 """From rows of text cells, as in a CSV file or a sheet, to a table: finding the header and what lies under it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -11,7 +12,9 @@ from pyarrow import compute
 from reportgen.arrays import Array
 from reportgen.errors import InputError, listed
 from reportgen.options import Reading
-from reportgen.tables.table import Table, check_size, name_key
+from reportgen.tables.cells import missing_words
+from reportgen.tables.plain_numbers import PlainNumbers
+from reportgen.tables.table import TOP_ROWS, Table, check_size, name_key
 
 DELIMITERS = ",;\t|"
 HEADER_SEARCH_LINES = 50
@@ -19,6 +22,24 @@ BATCH_ROWS = 2_000
 CELLS = pa.large_list(pa.large_string())
 # The rows' numbers in the file, and a list of cells for each.
 Batch = tuple[Array, pa.Array]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Columns, by `name_key`."""
+
+    keys: set[str]
+    is_number: Callable[[str], bool]  # to the model
+
+    def with_text(self, keys: set[str]) -> "Wanted":
+        return replace(self, is_number=lambda key: key not in keys and self.is_number(key))
+
+
+class TextNeeded(Exception):
+    """These columns began as plain numbers and did not stay so. Their text is gone, and has to be read again."""
+
+    def __init__(self, keys: set[str]) -> None:
+        self.keys = keys
 
 
 class NoHeader(InputError):
@@ -50,33 +71,75 @@ def batched(rows: Iterator[tuple[int, list[str]]]) -> Iterator[Batch]:
         yield np.array([number for number, _ in batch]), pa.array([cells for _, cells in batch], CELLS)
 
 
-def collect(source: str, header: list[str], batches: Iterable[Batch], keys: set[str], reading: Reading) -> Table:
+def collect(source: str, header: list[str], batches: Iterable[Batch], wanted: Wanted, reading: Reading) -> Table:
     header = [name.strip("\ufeff").strip() for name in header]
     while not header[-1]:
         header.pop()
     check_size(source, 0, len(header))
     names = [name or f"Unnamed: {i}" for i, name in enumerate(header)]
-    columns: dict[int, list[pa.Array]] = {i: [] for i, name in enumerate(names) if header[i] or name_key(name) in keys}
-    kept_numbers, misfits, n_rows = [np.empty(0, dtype=int)], dict[int, list[str]](), 0
+    keys = {i: name_key(name) for i, name in enumerate(names) if header[i] or name_key(name) in wanted.keys}
+    columns, lines, top = _Columns(keys, wanted, reading), [np.empty(0, dtype=int)], []
+    for numbers, cells, starts in _data_rows(source, batches, len(names), reading):
+        if room := max(TOP_ROWS - columns.n_rows, 0):
+            top.append(cells.take((starts[:room, None] + list(keys)).ravel()))
+        lines.append(numbers)
+        columns.add(cells, starts)
+        check_size(source, columns.n_rows, 0)
+    frame = columns.frame().set_axis([names[i] for i in keys], axis=1)
+    return Table(source, frame, reading, np.concatenate(lines), top_cells=pd.Series(_strings(top)))
+
+
+class _Columns:
+    """The cells so far, by their position in a row."""
+
+    def __init__(self, keys: dict[int, str], wanted: Wanted, reading: Reading) -> None:
+        self.keys, self.n_rows, self.lost = keys, 0, set[str]()
+        missing = missing_words(reading)
+        castable = [i for i, key in keys.items() if reading.decimal != "," and wanted.is_number(key)]
+        self.numbers = {i: PlainNumbers(missing, bool(reading.missing)) for i in castable}
+        self.texts: dict[int, list[pa.Array]] = {i: [] for i in keys if i not in self.numbers}
+
+    def add(self, cells: pa.Array, starts: Array) -> None:
+        for position, numbers in list(self.numbers.items()):
+            if not numbers.add(cells.take(starts + position)):
+                del self.numbers[position]
+                if self.n_rows:
+                    self.lost.add(self.keys[position])
+                else:
+                    self.texts[position] = []
+        for position, parts in self.texts.items():
+            parts.append(cells.take(starts + position))
+        self.n_rows += len(starts)
+
+    def frame(self) -> pd.DataFrame:
+        if self.lost:
+            raise TextNeeded(self.lost)
+        columns = {i: _strings(self.texts[i]) if i in self.texts else self.numbers[i].values() for i in self.keys}
+        return pd.DataFrame(columns, copy=False)
+
+
+def _strings(parts: list[pa.Array]) -> pd.arrays.ArrowStringArray:
+    return pd.arrays.ArrowStringArray(pa.chunked_array(parts, pa.large_string()))
+
+
+def _data_rows(
+    source: str, batches: Iterable[Batch], width: int, reading: Reading
+) -> Iterator[tuple[Array, pa.Array, Array]]:
+    """Batches of the rows above the footer: their numbers, all cells, and where each row starts among those."""
+    waiting: list[tuple[Array, pa.Array, Array]] = []  # as long as the footer may reach into them
+    misfits: dict[int, list[str]] = {}
     for numbers, rows in batches:
-        kept = _usable(numbers, rows, len(names), misfits)
+        kept = _usable(numbers, rows, width, misfits)
         if len(misfits) > reading.skip_footer:
-            raise _misfit(source, misfits, len(names), reading)
-        kept_numbers.append(numbers[kept])
-        n_rows += int(kept.sum())
-        check_size(source, n_rows, 0)
-        starts = rows.offsets.to_numpy()[:-1][kept]
-        for position, parts in columns.items():
-            parts.append(rows.values.take(starts + position))
-    lines = np.concatenate(kept_numbers)
-    if reading.skip_footer:
-        footer = min(sorted([*lines[-reading.skip_footer :], *misfits])[-reading.skip_footer :], default=0)
-        if min(misfits, default=footer) < footer:
-            raise _misfit(source, misfits, len(names), reading)
-        lines = lines[lines < footer]
-    cells = {i: pa.chunked_array(parts, pa.large_string())[: len(lines)] for i, parts in columns.items()}
-    frame = pd.DataFrame({i: pd.arrays.ArrowStringArray(column) for i, column in cells.items()})
-    return Table(source, frame.set_axis([names[i] for i in columns], axis=1), reading, lines)
+            raise _misfit(source, misfits, width, reading)
+        waiting.append((numbers[kept], rows.values, rows.offsets.to_numpy()[:-1][kept]))
+        while waiting and sum(len(later) for later, *_ in waiting[1:]) >= reading.skip_footer:
+            yield waiting.pop(0)
+    last = sorted([*misfits, *(number for numbers, *_ in waiting for number in numbers)])
+    footer = min(last[-reading.skip_footer :], default=0)
+    if min(misfits, default=footer) < footer:
+        raise _misfit(source, misfits, width, reading)
+    yield from ((numbers[numbers < footer], cells, starts[numbers < footer]) for numbers, cells, starts in waiting)
 
 
 def _usable(numbers: Array, rows: pa.Array, width: int, misfits: dict[int, list[str]]) -> Array:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.report.results import Kind
+from reportgen.sparse_table import SparseTable
 
 INSPECTED_ROWS = 20_000
 DUMMY_NAME = re.compile(r"[_=:.\[]")
@@ -77,8 +78,9 @@ class Values:
 
 def read_values(variable: Variable, X: pd.DataFrame) -> Values:
     if len(variable.columns) > 1:
-        flags = X[list(variable.columns)].to_numpy(dtype=float)
-        codes = np.where(flags.any(axis=1), flags.argmax(axis=1), -1)
+        codes = np.full(len(X), -1)
+        for position, name in reversed(list(enumerate(variable.columns))):
+            codes[as_numbers(X[name]) != 0] = position
         return Values(variable, codes, np.array(variable.columns, dtype=object))
     column = X[variable.columns[0]]
     if variable.kind in ("number", "date"):
@@ -95,6 +97,8 @@ def hashable(column: pd.Series) -> pd.Series:
 
 
 def as_numbers(column: pd.Series) -> Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return np.asarray(column.to_numpy(), dtype=float)
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
     elif kind_of(column) == "date":
@@ -127,8 +131,12 @@ def kind_of(column: pd.Series) -> Kind:
 
 def find_variables(X: pd.DataFrame, known_kinds: dict[str, Kind], made_from: dict[str, str]) -> list[Variable]:
     """`made_from` names the column that each known dummy stands for."""
-    kinds = {name: known_kinds.get(name) or kind_of(column) for name, column in X.items()}
-    sample = take_rows(X, evenly_spaced(len(X), INSPECTED_ROWS))
+    sample = take_rows(X, evenly_spaced(len(X), 1_000))
+    # Only the type of a column of objects depends on its values.
+    kinds = {
+        name: known_kinds.get(name) or kind_of(X[name] if one.dtype.kind == "O" else one)
+        for name, one in sample.items()
+    }
     numbers = [name for name in X if kinds[name] == "number" and name not in made_from]
     flags = [name for name in numbers if _is_flag(sample[name]) and _is_flag(X[name])]
     known = [[name for name in X if made_from.get(name) == source] for source in dict.fromkeys(made_from.values())]
@@ -144,7 +152,7 @@ def find_variables(X: pd.DataFrame, known_kinds: dict[str, Kind], made_from: dic
 
 
 def _is_flag(column: pd.Series) -> bool:
-    return bool(column.dtype.kind in "fiub" and column.isin([0, 1]).all())
+    return column.dtype.kind in "fiub" and bool((((values := as_numbers(column)) == 0) | (values == 1)).all())
 
 
 def _stem(names: list[str]) -> str:
@@ -157,11 +165,8 @@ def _one_hot_blocks(flags: pd.DataFrame) -> list[list[str]]:
     if flags.shape[1] < 2:
         return []
     names = list(flags.columns)
-    together = np.zeros((len(names), len(names)))
-    for start in range(0, len(flags), INSPECTED_ROWS):
-        part = flags.iloc[start : start + INSPECTED_ROWS].to_numpy(dtype=np.float32)
-        together += part.T @ part
-    counts = np.diag(together)
+    together = _rows_in_common(flags)
+    counts = np.diag(together).astype(float)
 
     def is_block(members: list[int], fewest_clashes: float) -> bool:
         exclusive = together[np.ix_(members, members)].sum() == counts[members].sum()
@@ -179,13 +184,25 @@ def _one_hot_blocks(flags: pd.DataFrame) -> list[list[str]]:
             blocks.append(by_prefix[prefix])
             free -= set(by_prefix[prefix])
     # Without telling names the evidence must be stronger, and two opposite columns stay two variables.
-    by_size = sorted((position for position in free if counts[position]), key=lambda position: -counts[position])
-    for first in by_size:
-        members = [first] if first in free else []
-        for other in by_size if members else []:
-            if other in free and not together[other, members].any():
-                members.append(other)
+    by_size = np.array(sorted((at for at in free if counts[at]), key=lambda at: -counts[at]), dtype=np.intp)
+    for first in by_size.tolist():
+        members, others = [first], by_size if first in free else by_size[:0]
+        while len(others := others[together[members[-1], others] == 0]):
+            members.append(int(others[0]))
         if len(members) > 2 and is_block(members, 15):
             blocks.append(sorted(members))
             free -= set(members)
+            by_size = by_size[~np.isin(by_size, members)]
     return [[names[position] for position in block] for block in blocks]
+
+
+def _rows_in_common(flags: pd.DataFrame) -> Array:
+    """For each pair of 0/1 columns, in how many rows both are set."""
+    if isinstance(flags, SparseTable):
+        matrix = flags.matrix.astype(np.int32)
+        return np.asarray((matrix.T @ matrix).toarray())
+    together = np.zeros((flags.shape[1], flags.shape[1]), dtype=np.int32)
+    for start in range(0, len(flags), INSPECTED_ROWS):
+        part = take_rows(flags, np.arange(start, min(start + INSPECTED_ROWS, len(flags)))).to_numpy(dtype=np.float32)
+        together += (part.T @ part).astype(np.int32)
+    return together

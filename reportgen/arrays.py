@@ -1,6 +1,7 @@
 """Array types and the few array helpers that every stage needs."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,11 @@ def take_rows(table: Any, rows: Array) -> Any:
     if hasattr(type(table), "rows_at"):
         return table.rows_at(rows)
     return table.take(rows).reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
+
+
+def stacked(lines: Iterable[Array], length: int, dtype: type) -> Array:
+    """Unlike `np.array`, this does not hold the lines beside their copy."""
+    return np.fromiter(lines, np.dtype((dtype, (length,))))
 
 
 def renumbered(labels: Array) -> Array:

@@ -39,11 +39,14 @@ def _curve(values: Values, n_terms: int) -> list[Array]:
     line = (np.clip(numbers, low - reach, high + reach) - low) / reach
     if len(values.levels) <= 2:
         return [values.codes.astype(float)]
-    z = np.clip(special.ndtri(values.ranks), -2.75, 2.75)
+    is_stepped = len(values.levels) <= n_terms + 2
+    if n_terms <= 1 and not is_stepped and values.variable.kind != "date":
+        return [line]
+    z = np.clip(special.ndtri(values.level_ranks), -2.75, 2.75)[values.codes]
     present = line[values.codes >= 0]
     # Normal scores would stretch the ends of a bounded, evenly spread variable, where its own scale is the smooth one.
-    is_flat = present.std() > 0 and np.mean((present - present.mean()) ** 4) < FLAT * present.var() ** 2
-    if len(values.levels) <= n_terms + 2:
+    is_flat = present.std() > 0 and np.mean(np.square((present - present.mean()) ** 2)) < FLAT * present.var() ** 2
+    if is_stepped:
         return [line, z * z, *((values.codes == level).astype(float) for level in range(len(values.levels)))]
     # A cubic spline on the normal scores of the ranks, coarsest terms first.
     # A skewed amount's logarithm is close to those scores, and exact where effects multiply.

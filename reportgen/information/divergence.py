@@ -75,8 +75,8 @@ def find_divergences(
     values: list[Values], correlation: Array, private: Collection[int], order: Array, time: str | None
 ) -> tuple[Divergence, ...]:
     """`order` is each row's place along `time`, or in the table."""
-    strength = np.triu(np.abs(correlation), 1)
-    pairs = sorted(zip(*np.nonzero(strength > COPIES), strict=True), key=lambda pair: -strength[pair])[:MOST_PAIRS]
+    strong = np.nonzero(np.triu((correlation > COPIES) | (correlation < -COPIES), 1))
+    pairs = sorted(zip(*strong, strict=True), key=lambda pair: -abs(correlation[pair]))[:MOST_PAIRS]
     by_order = Segmenting(None, time, 1 + order * PARTS // (order.max() + 1), None)
     segmentings = [*_segmentings(values, private), by_order] if pairs else []
     found = []
@@ -84,7 +84,7 @@ def find_divergences(
         one, other = values[first], values[second]
         if one.ordered != other.ordered:
             continue
-        disagreement = _disagreement(one, other, correlation[first, second])
+        disagreement = _disagreement(one, other, float(correlation[first, second]))
         names, present = [one.name, other.name], (one.codes >= 0) & (other.codes >= 0)
         # A segment cut from the pair itself, or from a close relative, only picks out their extremes.
         outside = [

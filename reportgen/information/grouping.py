@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from reportgen.arrays import Array
+from reportgen.arrays import Array, stacked
 from reportgen.information.relatives import Associations
 from reportgen.tables.variables import Values
 
@@ -27,16 +27,19 @@ def correlations(values: list[Values], associations: Associations) -> Array:
     matrix = np.sqrt(associations.r2)
     ordered = [position for position, v in enumerate(values) if v.ordered]
     if ordered:
-        ranks = np.array([values[position].ranks[associations.sample] for position in ordered], dtype=np.float32)
+        ranks = stacked((values[v].ranks[associations.sample] for v in ordered), associations.n_rows, np.float32)
         ranks -= ranks.mean(axis=1, keepdims=True)
-        ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-3)
-        matrix[np.ix_(ordered, ordered)] = np.clip(ranks @ ranks.T, -1, 1)
+        ranks /= np.maximum([np.linalg.norm(line[None], axis=1) for line in ranks], 1e-3)
+        matrix[np.ix_(ordered, ordered)] = ranks @ ranks.T
+        np.clip(matrix, -1, 1, out=matrix)
     np.fill_diagonal(matrix, 1)
     return np.asarray(matrix)
 
 
 def ward_tree(correlation: Array) -> Array | None:
-    return hierarchy.ward(squareform(1 - np.abs(correlation), checks=False)) if len(correlation) > 1 else None
+    if len(correlation) < 2:
+        return None
+    return np.asarray(hierarchy.ward(np.subtract(1, np.abs(squareform(correlation, checks=False)), dtype=float)))
 
 
 def similarity_order(tree: Array | None) -> list[int]:

@@ -10,6 +10,7 @@ from scipy import linalg
 from reportgen.arrays import Array, evenly_spaced, renumbered
 from reportgen.information.additive import Design
 from reportgen.problem.problem import Rows
+from reportgen.tables.packing import PackedList, packed
 
 # Canonical R² that makes a relative, or a twin of one. Checked on `correlated`, `derived_columns` and
 # `common_factor`, as is how much R² a shorter list of predictors may give up.
@@ -19,6 +20,7 @@ JOINT_SLACK, JOINT_SLACK_OF_REST, PRUNING_SLACK = 0.03, 0.1, 0.01
 MOST_ROWS = 12_000
 MOST_JOINT_TERMS = 2_500
 RIDGE = 1e-4
+VARIABLES_AT_ONCE = 256
 
 
 class Associations:
@@ -30,45 +32,55 @@ class Associations:
         # Dependent rows agree by chance more often than their number suggests.
         self._independent_rows = np.sqrt(len(sample) * min(rows.n_units, len(sample)))
         self.sample, self.widths = sample, np.array([len(terms) for terms in design.bases])
-        self.terms = np.concatenate([terms[:, sample] for terms in design.bases])
-        self.terms -= self.terms.mean(axis=1, keepdims=True)
         edges = np.append(0, np.cumsum(self.widths))
         self.blocks = [np.arange(start, stop) for start, stop in pairwise(edges)]
-        if len(sample) < len(rows):
-            for block in self.blocks:
-                self.terms[block] = _whitened(self.terms[block])
-        self.gram = self.terms @ self.terms.T / self.n_rows
+        self.terms, self.gram = self._sampled(design, is_part=len(sample) < len(rows))
         self.r2 = self._pairwise()
         self._add_many_levels({v: renumbered(codes[sample]) for v, codes in design.levels.items()})
         np.fill_diagonal(self.r2, 0)
         self.direct = [self.by_closeness(v, np.flatnonzero(row > ONE_COLUMN)) for v, row in enumerate(self.r2)]
         self.directions: dict[int, Array] = {}
-        self.predictability = self.r2.max(axis=1)  # each variable's R² from all the others
+        self.predictability = self.r2.max(axis=1).astype(float)  # each variable's R² from all the others
         self.relatives = [
             self.by_closeness(v, sorted({*self.direct[v], *joint})) for v, joint in enumerate(self._joint())
         ]
 
+    def _sampled(self, design: Design, is_part: bool) -> tuple[PackedList, Array]:
+        """Each variable's terms on the sample, and the Gram matrix of them all."""
+        terms = np.empty((self.widths.sum(), self.n_rows), dtype=np.float32)
+        blocks = np.split(terms, np.cumsum(self.widths)[:-1])
+        for block, basis in zip(blocks, design.bases, strict=True):
+            block[:] = basis[:, self.sample]
+            block -= block.mean(axis=1, keepdims=True)
+            if is_part:
+                block[:] = _whitened(block)
+        gram = terms @ terms.T
+        gram /= self.n_rows
+        return PackedList(packed(block.copy()) for block in blocks), gram
+
     def by_closeness(self, variable: int, others: Sequence[int] | Array) -> list[int]:
-        return sorted(map(int, others), key=lambda other: -round(self.r2[variable, other], 4))
+        return sorted(map(int, others), key=lambda other: -round(float(self.r2[variable, other]), 4))
 
     def _beyond_chance(self, r2: Array | float, width: int, other_width: int) -> Array:
         chance = min((np.sqrt(width) + np.sqrt(other_width)) ** 2 / self._independent_rows, 0.9)
         return np.asarray(np.clip((r2 - chance) / (1 - chance), 0, 1))
 
     def _pairwise(self) -> Array:
-        r2 = np.zeros((len(self.blocks), len(self.blocks)))
+        r2 = np.zeros((len(self.blocks), len(self.blocks)), dtype=np.float32)
         by_width = defaultdict(list)
         for variable in np.flatnonzero(self.widths):
             by_width[self.widths[variable]].append(variable)
         for left, right in combinations_with_replacement(by_width, 2):
-            rows, columns = (np.array([self.blocks[v] for v in by_width[width]]) for width in (left, right))
-            cross = self.gram[rows[:, None, :, None], columns[None, :, None, :]]
-            found = (cross**2).sum(axis=(2, 3))  # an upper bound, made exact only where it could matter
-            close = found > ONE_COLUMN / 4
-            found[close] = np.linalg.svd(cross[close], compute_uv=False)[:, 0] ** 2
-            found = self._beyond_chance(found, left, right)
-            r2[np.ix_(by_width[left], by_width[right])] = found
-            r2[np.ix_(by_width[right], by_width[left])] = found.T
+            columns = np.array([self.blocks[v] for v in by_width[right]])
+            for some in np.array_split(by_width[left], 1 + len(by_width[left]) // VARIABLES_AT_ONCE):
+                rows = np.array([self.blocks[v] for v in some])
+                cross = self.gram[rows[:, None, :, None], columns[None, :, None, :]]
+                found = (cross**2).sum(axis=(2, 3))  # an upper bound, made exact only where it could matter
+                close = found > ONE_COLUMN / 4
+                found[close] = np.linalg.svd(cross[close], compute_uv=False)[:, 0] ** 2
+                found = self._beyond_chance(found, left, right)
+                r2[np.ix_(some, by_width[right])] = found
+                r2[np.ix_(by_width[right], some)] = found.T
         return r2
 
     def _add_many_levels(self, levels: dict[int, Array]) -> None:
@@ -79,14 +91,11 @@ class Associations:
                 continue
             # Each row is predicted by the other rows of its level.
             others = np.maximum(counts[codes] - 1, 1)
-            agreement = np.array(
-                [np.mean(term * (np.bincount(codes, term)[codes] - term) / others) for term in self.terms]
-            )
-            for other, block in enumerate(self.blocks):
+            for other, terms in enumerate(self.terms):
                 if other in levels:
                     found = _predictability(codes, levels[other])
                 else:
-                    found = float(agreement[block[:2]].max(initial=0))
+                    found = max([0.0, *(np.mean(t * (np.bincount(codes, t)[codes] - t) / others) for t in terms[:2])])
                 self.r2[variable, other] = self.r2[other, variable] = np.clip(
                     max(found, self.r2[variable, other]), 0, 1
                 )
@@ -98,10 +107,11 @@ class Associations:
         used = np.concatenate(blocks)
         if not 2 < len(used) <= max(limit, self.n_rows / 2):
             return [[] for _ in blocks]
+        ridged = self.gram[np.ix_(used, used)].astype(float)
+        ridged[np.diag_indices(len(used))] += RIDGE
         precision = np.zeros(self.gram.shape, dtype=np.float32)
-        precision[np.ix_(used, used)] = linalg.inv(
-            self.gram[np.ix_(used, used)].astype(float) + RIDGE * np.eye(len(used))
-        )
+        # It is symmetric, and LAPACK works in place only on the transpose.
+        precision[np.ix_(used, used)] = linalg.inv(ridged.T, overwrite_a=True, check_finite=False)
         return [
             self._predictors(v, blocks, precision, len(used)) if len(block) else [] for v, block in enumerate(blocks)
         ]
@@ -116,7 +126,7 @@ class Associations:
             return []
         self.directions[variable] = direction
         enough = attainable - max(JOINT_SLACK, JOINT_SLACK_OF_REST * (1 - attainable))
-        if max(self.r2[variable]) >= enough:
+        if self.r2[variable].max() >= enough:
             return []
         coefficients = precision[:, block] @ directions[:, -1]
         weight = np.array([np.linalg.norm(coefficients[other]) for other in blocks])
@@ -148,8 +158,8 @@ class Associations:
         if not width or not others:
             return None
         direction = self.directions.get(variable, np.eye(1, width)[0])
-        used, _, coefficients = self.regression(variable, direction, others)
-        return direction @ self.terms[self.blocks[variable]], coefficients @ self.terms[used]
+        coefficients = self.regression(variable, direction, others)[2]
+        return direction @ self.terms[variable], coefficients @ np.concatenate([self.terms[other] for other in others])
 
 
 def _whitened(terms: Array) -> Array:

@@ -10,6 +10,7 @@ from reportgen.information.bases import MOST_DENSE_LEVELS, basis
 from reportgen.information.outcomes import Outcome
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Rows
+from reportgen.tables.packing import PackedList, packed
 from reportgen.tables.variables import Values
 
 MOST_TERMS = 700
@@ -47,7 +48,7 @@ def first_design(values: list[Values], rows: Rows, size: float, workers: Workers
         )
         return basis(variable, min(n_terms, 2 if rows.n_units > UNITS_FOR_A_BEND else 1) if few else n_terms)
 
-    bases = workers.map(terms, range(len(values)))
+    bases = PackedList(workers.map(lambda position: packed(terms(position)), range(len(values))))
     fits = sum(map(len, bases)) <= term_budget(size)
     return Design(bases, {i: values[i].codes + 1 for i in many}, frozenset(range(len(values)) if fits else ()), [])
 

@@ -5,10 +5,10 @@ from types import MappingProxyType
 
 import numpy as np
 
-from reportgen.arrays import Array, renumbered
+from reportgen.arrays import Array, renumbered, stacked
 from reportgen.evidence import VariableInformation
 from reportgen.information import selection
-from reportgen.information.additive import Additive
+from reportgen.information.additive import Additive, Design
 from reportgen.information.agreement import Agreement
 from reportgen.information.booster import Booster
 from reportgen.information.divergence import find_divergences
@@ -47,7 +47,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     def first_model(rows: Rows) -> tuple[Associations, Additive]:
         design = selection.first_design(values, rows, size, workers)
         associations = Associations(design, rows)
-        targets = outcomes(target, rows, family.n_classes, np.concatenate([terms[:1] for terms in design.bases]))
+        targets = outcomes(target, rows, family.n_classes, _lines(design, len(rows), family.n_classes))
         return associations, selection.screened(design, targets, associations.relatives, size, workers)
 
     associations, model = first_model(rows)
@@ -61,6 +61,7 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     model = with_finer_terms(model, values, size, workers)
     model, interactions = with_interactions(model, values, rows, size, associations, alpha, settings.seed, workers)
 
+    correlation = correlations(values, associations)
     leaks = find_leaks(values, rows, family, settings.seed)
     key = [i for i, v in enumerate(values) if v.name == units.column and i in model.design.levels]
     relatives = [[other for other in found if other not in key] for found in associations.relatives]
@@ -69,7 +70,6 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
     agreement = Agreement(learner, associations.predictability, interactions)
     suspects = [v for v in leaks if not problem.brief.accepts("target_leak", values[v].name)]
     shares = measure_shares(values, learner, associations, agreement, suspects, workers)
-    correlation = correlations(values, associations)
     has_skill = _has_skill(learner, shares)
     reference = FittedReference(
         problem, sample, target, values, learner, agreement, shares, associations, correlation, has_skill
@@ -129,6 +129,11 @@ def _sample(problem: Problem) -> tuple[Array, Rows]:
     sample = real[chosen]
     rows = problem.rows.take(sample)
     return sample, replace(rows, weight=rows.weight * weight / np.mean(rows.weight * weight))
+
+
+def _lines(design: Design, n_rows: int, n_classes: int) -> Array:
+    """Each variable's leading term, which only serves to arrange several classes."""
+    return stacked((terms[0] for terms in design.bases if len(terms)) if n_classes > 2 else (), n_rows, np.float32)
 
 
 def _order(problem: Problem, sample: Array) -> Array:

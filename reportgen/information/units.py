@@ -35,7 +35,7 @@ def find_units(
     if problem.entity is not None:
         return Units("entities", problem.entity, declared=True), problem.rows.units
     unused = [_column(problem, name) for name in problem.unused]
-    columns = values + [replace(column, codes=column.codes[sample]) for column in unused]
+    columns = values + [replace(column, stored=column.codes[sample]) for column in unused]
     # A category with a term for each level would soak up the very residuals that give it away.
     large = frozenset(i for i, v in enumerate(values) if not v.ordered and len(v.levels) >= dependence.FEWEST_UNITS)
     candidates = dependence.entity_candidates(columns, values, sample < problem.n_training)

@@ -11,7 +11,7 @@ from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.errors import Unavailable, calling
 from reportgen.evidence import Block
 from reportgen.models.model import Model
-from reportgen.reliance.lineage import trace
+from reportgen.reliance.lineage import outputs_of, trace
 
 # For each kind that the library offers, each variable's fraction of the total.
 BuiltIn = dict[str, dict[str, float]]
@@ -38,7 +38,7 @@ def _traced(model: Model, X: pd.DataFrame, prepared: Any, blocks: Iterable[Seque
     owners = trace(model, X, prepared)
     if owners is None:
         raise Unavailable("not_traceable")
-    return [np.flatnonzero(np.isin(owners, X.columns.get_indexer(columns))) for columns in blocks]
+    return outputs_of(owners, ([X.columns.get_loc(name) for name in columns] for columns in blocks))
 
 
 def built_in_importance(model: Model, X: pd.DataFrame, variables: Mapping[str, Sequence[str]]) -> BuiltIn:

@@ -1,6 +1,8 @@
 """Which input column each prepared column comes from, found by experiment so that any transformer will do."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import combinations, count, islice
 from math import comb
 from typing import Any
@@ -9,19 +11,27 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from reportgen.arrays import Array, evenly_spaced
+from reportgen.arrays import Array, evenly_spaced, stacked
 from reportgen.models.model import Model
+from reportgen.sparse_table import SparseTable
 
 EXTRA_ROWS = 30
 
 
-def gathered(X: pd.DataFrame, sources: Array) -> pd.DataFrame:
-    """A table whose column j holds the rows `sources[j]` of X's, with its type unchanged."""
+def mixed(X: pd.DataFrame | SparseTable, rows: Array, donors: Array, cases: Array, moves: Array) -> Any:
+    """These rows of X, each with its donor's cells in the columns that the line of `moves` for its case marks."""
+    if isinstance(X, SparseTable):
+        own, lent = X.matrix[rows].tocoo(), X.matrix[donors].tocoo()
+        own.data[moves[cases[own.row], own.col]] = 0
+        lent.data[~moves[cases[lent.row], lent.col]] = 0
+        return SparseTable.of(own + lent, X.columns)
+    sources = (np.where(is_moved[cases], donors, rows) for is_moved in moves.T)
     if len(set(X.dtypes)) == 1 and isinstance(X.dtypes.iloc[0], np.dtype) and X.dtypes.iloc[0].kind in "fiub":
-        return pd.DataFrame(np.take_along_axis(X.to_numpy().T, sources, axis=1).T, columns=X.columns, copy=False)
+        lines = (line[some] for line, some in zip(X.to_numpy().T, sources, strict=True))
+        return pd.DataFrame(stacked(lines, len(rows), X.dtypes.iloc[0]).T, columns=X.columns, copy=False)
     columns = {
-        name: pd.Series(column.array.take(rows), dtype=column.dtype)
-        for (name, column), rows in zip(X.items(), sources, strict=True)
+        name: pd.Series(column.array.take(some), dtype=column.dtype)
+        for (name, column), some in zip(X.items(), sources, strict=True)
     }
     return pd.DataFrame(columns, copy=False)
 
@@ -38,9 +48,10 @@ def trace(model: Model, X: pd.DataFrame, prepared: Any) -> Array | None:
     trials_of = list(islice(combinations(range(n_trials), n_trials // 2), X.shape[1]))
     try:
         rows = np.union1d(_rows_that_vary(_comparable(prepared)), evenly_spaced(len(X), EXTRA_ROWS))
-        shifted = np.roll(rows, 1)
-        sources = [[rows, *(shifted if trial in trials else rows for trial in range(n_trials))] for trials in trials_of]
-        results = _comparable(model.prepare(gathered(X, np.array(sources).reshape(X.shape[1], -1))))
+        # The first case moves nothing.
+        moves = np.array([[trial in trials for trials in trials_of] for trial in range(-1, n_trials)])
+        own, shifted = (np.tile(some, len(moves)) for some in (rows, np.roll(rows, 1)))
+        results = _comparable(model.prepare(mixed(X, own, shifted, np.arange(len(moves)).repeat(len(rows)), moves)))
     except Exception:  # a step may refuse mixed-up rows, or give something that is no table
         logging.getLogger(__name__).debug("The prepared columns cannot be traced.", exc_info=True)
         return None
@@ -49,6 +60,14 @@ def trace(model: Model, X: pd.DataFrame, prepared: Any) -> Array | None:
     owner_of = {sum(1 << trial for trial in trials): column for column, trials in enumerate(trials_of)} | {0: -1}
     patterns = (1 << np.arange(n_trials)) @ changed
     return np.array([owner_of[pattern] for pattern in patterns]) if set(patterns) <= set(owner_of) else None
+
+
+def outputs_of(owners: Array, blocks: Iterable[Iterable[int]]) -> list[Array]:
+    """The prepared columns of each block of inputs, from what `trace` found."""
+    by_input = defaultdict(list)
+    for output, owner in enumerate(owners.tolist()):
+        by_input[owner].append(output)
+    return [np.array(sorted({one for column in block for one in by_input[column]}), dtype=np.intp) for block in blocks]
 
 
 def _comparable(table: Any) -> Any:

@@ -26,7 +26,7 @@ class Stack:
         whole, parts, start = pd.concat([frame[mixed] for frame in frames]), [], 0
         for frame in frames:
             own = whole.iloc[start : start + len(frame)]
-            columns = {name: own[name] if name in own else column for name, column in frame.items()}
+            columns = {name: own.get(name, column) for name, column in frame.items()}
             parts.append(pd.DataFrame(columns, copy=False))
             start += len(frame)
         return cls(parts)

@@ -11,6 +11,7 @@ import pandas as pd
 from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.report.results import Kind
 from reportgen.sparse_table import SparseTable
+from reportgen.tables.packing import Packed, packed, unpacked
 
 INSPECTED_ROWS = 20_000
 DUMMY_NAME = re.compile(r"[_=:.\[]")
@@ -28,8 +29,12 @@ class Values:
     """A variable's values. `codes` number the distinct ones in order, and are -1 where missing."""
 
     variable: Variable
-    codes: Array
+    stored: Array | Packed
     levels: Array
+
+    @property
+    def codes(self) -> Array:
+        return unpacked(self.stored)
 
     @property
     def name(self) -> str:
@@ -55,8 +60,13 @@ class Values:
     @property
     def ranks(self) -> Array:
         """Mid-ranks between 0 and 1, and a half where missing."""
+        return np.asarray(self.level_ranks[self.codes])
+
+    @property
+    def level_ranks(self) -> Array:
+        """The same for each code."""
         counts = self.counts
-        return np.asarray(np.append((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1), 0.5)[self.codes])
+        return np.append((np.cumsum(counts) - counts / 2) / max(counts.sum(), 1), 0.5)
 
     @property
     def ticks_per_second(self) -> int | None:
@@ -71,7 +81,7 @@ class Values:
         if len(self.levels) <= most:
             return self.codes + 1
         if self.ordered:
-            return np.where(self.codes < 0, 0, 1 + (self.ranks * most).astype(np.intp))
+            return np.asarray(np.append(1 + (self.level_ranks[:-1] * most).astype(np.intp), 0)[self.codes])
         place = np.argsort(np.argsort(-self.counts, kind="stable"))
         return np.asarray(np.append(np.minimum(place + 1, most), 0)[self.codes])
 
@@ -85,7 +95,7 @@ def read_values(variable: Variable, X: pd.DataFrame) -> Values:
     column = X[variable.columns[0]]
     if variable.kind in ("number", "date"):
         codes, levels = pd.factorize(as_numbers(column), sort=True)
-        return Values(variable, codes, levels)
+        return Values(variable, packed(codes), levels)
     # Levels are numbered as they first appear, so that their spelling changes nothing.
     codes, levels = pd.factorize(hashable(column))
     return Values(variable, codes, np.asarray(levels, dtype=object))

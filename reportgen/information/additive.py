@@ -10,6 +10,7 @@ from reportgen.arrays import Array, renumbered
 from reportgen.information.glm import Fit, fitted
 from reportgen.information.outcomes import Outcome
 from reportgen.information.significance import Statistic, level_test
+from reportgen.tables.packing import PackedList
 
 Variables = frozenset[int]
 NONE: Variables = frozenset()
@@ -31,7 +32,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Design:
-    bases: list[Array]  # a variable's own terms; none for free text or a category of many levels
+    bases: PackedList  # a variable's own terms; none for free text or a category of many levels
     levels: dict[int, Array]  # level codes of the categories that have no terms
     adjusted: Variables  # the variables that every fit adjusts for; the rest are tested against them one by one
     products: list[Block]

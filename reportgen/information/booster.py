@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reportgen.arrays import Array
+from reportgen.arrays import Array, stacked
 from reportgen.information import boosting_kernel as kernel
 from reportgen.information.glm import LEAST_DISPERSION
 from reportgen.information.outcomes import Outcome
@@ -17,6 +17,7 @@ FOLDS = 3
 MOST_ROUNDS = 200
 MOST_TRAINING_ROWS = 12_000
 MOST_LEVELS = 4_000
+MANY_CELLS = 30_000_000  # for which halving the memory is worth compiling the kernel for a second type
 # In dispersions for each level sorted, and in rows. Checked, like both recipes, by benchmarks/learner_race.py.
 COST_PER_LEVEL, RIDGE_ROWS = 0.6, 5
 LEAST_PROGRESS = 2e-4
@@ -78,13 +79,12 @@ class Booster:
         self.n_rows, self.seed = len(rows), seed
         n_bins = 63 if len(rows) < 5_000 or len(values) > 200 else 255
         coded = {v: codes for v, codes in levels.items() if values[v].ordered and codes.max() < MOST_LEVELS}
-        bins = np.array(
-            [
-                coded[v] if v in coded else one.bins(n_bins if one.ordered else MOST_LEVELS)
-                for v, one in enumerate(values)
-            ],
-            dtype=np.uint16,
+        lines = (
+            coded[v] if v in coded else one.bins(n_bins if one.ordered else MOST_LEVELS) for v, one in enumerate(values)
         )
+        bins = stacked(lines, len(rows), np.uint16)
+        if bins.size > MANY_CELLS and bins.max() < 256:
+            bins = bins.astype(np.uint8)
         self.widths = bins.max(axis=1).astype(np.int64) + 1
         self.is_category = np.array([v in coded or not one.ordered for v, one in enumerate(values)])
         self.readable = frozenset(

@@ -10,7 +10,7 @@ from itertools import chain, combinations
 import numpy as np
 from scipy import special
 
-from reportgen.arrays import Array
+from reportgen.arrays import Array, stacked
 from reportgen.information.additive import NONE, Additive, Block, Design, Variables
 from reportgen.information.bases import orthonormal
 from reportgen.information.contrasts import contrasts
@@ -21,11 +21,13 @@ from reportgen.information.selection import ENTRY_LEVEL
 from reportgen.information.significance import Statistic
 from reportgen.parallel import Workers
 from reportgen.problem.problem import Rows
+from reportgen.tables.packing import PackedList, packed
 from reportgen.tables.variables import Values
 
 MOST_PRODUCTS = 80
 MOST_FACTORS = 600
 MOST_FACTORS_FOR_TRIPLES = 40
+Tile = tuple[int, Array, Array]  # the number of its first factor, the factors, and their squares
 MOST_CONTRASTS = 8
 MOST_RIVAL_FACTORS, MOST_RIVAL_TERMS = 20, 3
 # Checked on `hidden_interactions`.
@@ -128,7 +130,7 @@ def _products(
     keys = [key for key in sorted(scores, key=lambda key: -scores[key]) if len({owners[i] for i in key}) == len(key)]
     found = []
     for key in keys[:most]:
-        term = np.prod(factors[list(key)], axis=0, keepdims=True)
+        term = np.prod([factors[i] for i in key], axis=0)[None]
         term = (term - term.mean()) / max(float(term.std()), 1e-6)
         # The scan took rows as independent and ignored the other terms; this test does neither.
         if model.outside_test(term, fits).p_value < level:
@@ -136,7 +138,7 @@ def _products(
     return found
 
 
-def _factors(design: Design, values: list[Values], among: Collection[int]) -> tuple[list[int], Array, int]:
+def _factors(design: Design, values: list[Values], among: Collection[int]) -> tuple[list[int], PackedList, int]:
     """Each variable's first term, then further leading terms while there is room; and how many are first terms."""
     lines = [(v, 0) for v in among if len(design.bases[v])]
     depth = [
@@ -145,25 +147,36 @@ def _factors(design: Design, values: list[Values], among: Collection[int]) -> tu
     ]
     further = [(v, term) for term in range(1, 8) for v in among if term < depth[v]]
     chosen = lines + further[: max(MOST_FACTORS - len(lines), 0)]
-    return [v for v, _ in chosen], np.array([design.bases[v][term] for v, term in chosen]), len(lines)
+    return [v for v, _ in chosen], PackedList(packed(design.bases[v][term]) for v, term in chosen), len(lines)
 
 
 def _scan(
-    model: Additive, fits: list[Fit], factors: Array, n_lines: int, level: float
+    model: Additive, fits: list[Fit], factors: PackedList, n_lines: int, level: float
 ) -> Iterator[tuple[tuple[int, ...], float]]:
     threshold = -special.ndtri(level / 2)
     for glm, fit in zip(model.glms, fits, strict=True):
         outcome = glm.outcome
-        terms = factors[:, outcome.rows]
-        squares = terms * terms
         residual = outcome.score(fit.eta).astype(np.float32)
         implied = outcome.weight * outcome.curvature(fit.eta) * glm.dispersion(fit.pearson, len(fit.active))
         spread = ((residual**2 + implied) / 2).astype(np.float32)
-        firsts = chain([()], ((first,) for first in range(n_lines - 2)))
-        for first in firsts:
-            part = slice(first[0] + 1, n_lines) if first else slice(0, len(terms))
-            lead = terms[first[0]] if first else np.float32(1)
-            score = (terms[part] * (residual * lead)) @ terms[part].T
-            z = np.abs(score) / np.sqrt((squares[part] * (spread * lead * lead)) @ squares[part].T + 1e-12)
-            for i, j in zip(*np.nonzero(np.triu(z, 1) > threshold), strict=True):
-                yield (*first, int(i + part.start), int(j + part.start)), float(z[i, j])
+        for (start, left, squares), (other_start, right, other_squares) in _tiles(factors, outcome.rows, len(residual)):
+            for first in chain([()], ((first,) for first in range(n_lines - 2))):
+                part = slice(first[0] + 1, n_lines) if first else slice(0, None)
+                lead = left[first[0]] if first else np.float32(1)
+                score = (left[part] * (residual * lead)) @ right[part].T
+                z = np.abs(score) / np.sqrt((squares[part] * (spread * lead * lead)) @ other_squares[part].T + 1e-12)
+                for i, j in zip(*np.nonzero(np.triu(z, 1 + start - other_start) > threshold), strict=True):
+                    yield (*first, int(i + start + part.start), int(j + other_start + part.start)), float(z[i, j])
+
+
+def _tiles(factors: PackedList, rows: Array | slice, n_rows: int) -> Iterator[tuple[Tile, Tile]]:
+    """Each pair of runs of factors, so that a wide table's are never all in memory. Triples need only one run."""
+
+    def tile(start: int) -> Tile:
+        some = range(start, min(start + MOST_FACTORS, len(factors)))
+        terms = stacked((factors[i][rows] for i in some), n_rows, np.float32)
+        return start, terms, terms * terms
+
+    for left in map(tile, range(0, len(factors), MOST_FACTORS)):
+        yield left, left
+        yield from ((left, tile(start)) for start in range(left[0] + MOST_FACTORS, len(factors), MOST_FACTORS))

@@ -64,7 +64,7 @@ def with_finer_terms(
 
     chosen = {v: best for v, best in enumerate(workers.map(best_partition, range(len(values)))) if best}
     room = int(min(effective_rows / ROWS_PER_TERM, 1.5 * MOST_TERMS)) - len(model.glms[0].terms)
-    bases, levels, adjusted = list(design.bases), dict(design.levels), set(design.adjusted)
+    bases, levels, adjusted = design.bases.copy(), dict(design.levels), set(design.adjusted)
     for variable in sorted(chosen, key=lambda v: -chosen[v][0]):
         bins = renumbered(chosen[variable][1])
         if bins.max() <= min(room, model.n_rows / ROWS_PER_PROMOTED_LEVEL, MOST_PROMOTED_LEVELS):

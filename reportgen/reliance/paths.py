@@ -17,6 +17,7 @@ from reportgen.parallel import Workers
 from reportgen.reliance.oblivious_path import ObliviousPath
 from reportgen.reliance.rounds import Path, Round
 from reportgen.reliance.tree_path import TreePath
+from reportgen.sparse_table import SparseTable
 
 BATCH_CELLS = 2_000_000
 BATCH_ROWS = 60_000
@@ -29,6 +30,7 @@ class BatchPath:
 
     def __init__(self, predict: Callable[[Any], Array], table: Any) -> None:
         self.predict, self.table = predict, table.tocsr() if sparse.issparse(table) else table
+        self.matrix = table.matrix if isinstance(table, SparseTable) else self.table
 
     def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
         started = time.perf_counter()
@@ -38,7 +40,7 @@ class BatchPath:
 
     def _shuffled(self, donors: Array, columns: Array) -> Array:
         n_rows, n_columns = self.table.shape
-        cells = self.table.nnz + 1 if sparse.issparse(self.table) else n_rows * n_columns
+        cells = self.matrix.nnz + 1 if sparse.issparse(self.matrix) else n_rows * n_columns
         affordable = max(1, min(BATCH_CELLS // cells, BATCH_ROWS // n_rows))
         copies = max(n for n in range(1, affordable + 1) if len(donors) % n == 0)
         tiled = take_rows(self.table, np.tile(np.arange(n_rows), copies)) if copies > 1 else self.table
@@ -48,9 +50,11 @@ class BatchPath:
         return np.concatenate(outputs).reshape(*donors.shape, -1)
 
     def _with_donors(self, tiled: Any, columns: Array, rows: Array) -> Any:
+        if isinstance(tiled, SparseTable):
+            return SparseTable(self._with_donors(tiled.matrix, columns, rows), tiled.columns)
         if sparse.issparse(tiled):
             moved = np.isin(np.arange(tiled.shape[1]), columns).astype(tiled.dtype)
-            mixed = (tiled @ sparse.diags(1 - moved) + (self.table @ sparse.diags(moved))[rows]).tocsr()
+            mixed = (tiled @ sparse.diags(1 - moved) + (self.matrix @ sparse.diags(moved))[rows]).tocsr()
             mixed.sort_indices()
             return mixed
         mixed = tiled.copy()

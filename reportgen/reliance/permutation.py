@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from reportgen.arrays import Array
 from reportgen.errors import Unavailable
@@ -16,7 +17,7 @@ from reportgen.parallel import Workers
 from reportgen.problem.fit_check import by_name, check_outputs, explained_failure, predicted
 from reportgen.problem.problem import Rows
 from reportgen.reliance.composed import shortcut
-from reportgen.reliance.lineage import gathered, trace
+from reportgen.reliance.lineage import mixed, outputs_of, trace
 from reportgen.reliance.paths import BatchPath
 from reportgen.reliance.rounds import Path
 from reportgen.reliance.scorers import by_own_labels
@@ -124,7 +125,7 @@ def _permute(
     with explained_failure(model, rows.X, by_name, []):
         prepared = model.prepare(rows.X.copy() if model.steps else rows.X) if use_shortcuts else None
     if use_shortcuts and (owners := trace(model, rows.X, prepared)) is not None:
-        prepared_columns = [np.flatnonzero(np.isin(owners, columns)) for columns in inputs]
+        prepared_columns = outputs_of(owners, inputs)
         for make in (shortcut, _after_preparation):
             # A shortcut reads a library's insides. The general path gives the same answer, or names what is wrong.
             try:
@@ -141,7 +142,7 @@ def _permute(
 
 
 def _after_preparation(model: Model, prepared: Any) -> Path | None:
-    return BatchPath(model.finish, prepared) if model.steps else None
+    return BatchPath(model.finish, prepared) if model.steps or sparse.issparse(prepared) else None
 
 
 def _score_blocks(
@@ -168,11 +169,11 @@ def _agrees_with_model(model: Model, rows: Rows, inputs: list[Array], donor: Arr
     checked = np.concatenate([block.checked_rows for block in found.blocks])
     plain = checked[:100]
     tried = np.append(checked, plain)
-    sources, start = np.tile(tried, (rows.X.shape[1], 1)), 0
-    for columns, block in zip(inputs, found.blocks, strict=True):
-        sources[columns, start : start + len(block.checked_rows)] = donor[block.checked_rows]
-        start += len(block.checked_rows)
-    expected = model.offset_adder(rows.offset[tried])(model.predict(gathered(rows.X, sources)))
+    moves = np.zeros((len(inputs) + 1, rows.X.shape[1]), dtype=bool)
+    for line, columns in zip(moves, inputs, strict=False):
+        line[columns] = True
+    cases = np.arange(len(moves)).repeat([*(len(block.checked_rows) for block in found.blocks), len(plain)])
+    expected = model.offset_adder(rows.offset[tried])(model.predict(mixed(rows.X, tried, donor[tried], cases, moves)))
     ours = np.concatenate([*(block.checked_outputs for block in found.blocks), found.scorer.baseline[plain]])
     # Some libraries add up their trees in single precision.
     tolerance = 1e-4 * expected.std() + 1e-5 * np.abs(expected).max()

@@ -87,6 +87,7 @@ class Effort:
     reference_rows: int
     scored_rows: int
     repeats: int
+    least_shuffled_rows: int
     probe_refits: int
     refit_rows: int
     refit_trees: int
@@ -95,9 +96,9 @@ class Effort:
 
 
 EFFORTS = {
-    "quick": Effort(20_000, 3_000, 5, 2, 4_000, 30, 2, 100),
-    "standard": Effort(100_000, 15_000, 10, 3, 10_000, 60, 4, 300),
-    "thorough": Effort(500_000, 100_000, 30, 10, 200_000, 1_000, 1_000, 2_000),
+    "quick": Effort(20_000, 3_000, 5, 1_000, 2, 4_000, 30, 2, 100),
+    "standard": Effort(100_000, 15_000, 10, 2_000, 3, 10_000, 60, 4, 300),
+    "thorough": Effort(500_000, 100_000, 30, 100_000, 10, 200_000, 1_000, 1_000, 2_000),
 }
 
 

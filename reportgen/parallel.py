@@ -5,9 +5,9 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -19,10 +19,12 @@ from joblib.parallel import LokyBackend
 from threadpoolctl import ThreadpoolController
 
 from reportgen.cluster import Cluster
-from reportgen.progress import with_progress
+from reportgen.progress import Step, counted
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Past this, starting worker processes pays: Python code in a model's `predict` keeps threads waiting.
+SECONDS_FOR_PROCESSES = 4.0
 
 
 @cache
@@ -98,7 +100,6 @@ class _Processes(LokyBackend):  # type: ignore[misc]
 @dataclass(frozen=True)
 class Workers:
     n_jobs: int = 1
-    progress: bool = False
     cluster: Cluster | None = None
 
     @property
@@ -108,26 +109,34 @@ class Workers:
 
     def map(self, task: Callable[..., Result], items: Sequence[Item], *shared: Any, label: str = "") -> list[Result]:
         """`task(*shared, item)` for each item, in order, in threads."""
-        calls = _calls(task, items)
-        if min(self.count, len(items)) <= 1:
-            return self._gather((_in_worker(call, *shared) for call in calls), len(items), label)
-        parallel = Parallel(min(self.count, len(items)), backend="threading", return_as="generator")
-        return self._gather(parallel(delayed(_in_worker)(call, *shared) for call in calls), len(items), label)
+        return replace(self, cluster=None).spread(task, items, *shared, label=label)
 
     def spread(
-        self, task: Callable[..., Result], items: Sequence[Item], *shared: Any, label: str = "", processes: bool = False
+        self, task: Callable[..., Result], items: Sequence[Item], *shared: Any, label: str = "", seconds: float = 0.0
     ) -> list[Result]:
-        """Like `map`, but on the cluster if there is one, or else in worker processes if the task needs them."""
+        """Like `map`, but on the cluster if there is one, or in processes for a slow model.
+
+        `seconds` is about how long the model will be called for in all. It decides only where the work runs.
+        """
+        at_once = max(min(self.cluster.threads if self.cluster else self.count, len(items)), 1)
+        results = self._results(task, items, shared, at_once, seconds)
+        step = Step(label, len(items), at_once, seconds / max(len(items), 1))
+        return counted(results, step, kind=getattr(task, "__code__", None)) if label else list(results)
+
+    def _results(
+        self, task: Callable[..., Result], items: Sequence[Item], shared: tuple[Any, ...], at_once: int, seconds: float
+    ) -> Iterator[Result]:
         if self.cluster:
             submit, shipped = self.cluster.client.submit, list(map(self.cluster.ship, shared))
             futures = [submit(_far_away, call, *shipped, pure=False) for call in _calls(task, items)]
-            return self._gather((future.result() for future in futures), len(items), label)
-        if not (processes and self.count > 1 and (packed := _packed(shared))):
-            return self.map(task, items, *shared, label=label)
-        with parallel_config(_Processes()):
-            parallel = Parallel(self.count, return_as="generator", batch_size=1)
+            yield from (future.result() for future in futures)
+        elif at_once == 1:
+            yield from (_in_worker(call, *shared) for call in _calls(task, items))
+        elif seconds > SECONDS_FOR_PROCESSES and (packed := _packed(shared)):
             calls = (delayed(_far_away)(call, packed) for call in _calls(partial(_unpacking, task), items))
-            return self._gather(parallel(calls), len(items), label)
-
-    def _gather(self, results: Iterable[Result], total: int, label: str) -> list[Result]:
-        return list(with_progress(results, total, label) if self.progress and label else results)
+            with parallel_config(_Processes()):
+                results = Parallel(self.count, return_as="generator", batch_size=1)(calls)
+            yield from results
+        else:
+            parallel = Parallel(at_once, backend="threading", return_as="generator")
+            yield from parallel(delayed(_in_worker)(call, *shared) for call in _calls(task, items))

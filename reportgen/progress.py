@@ -1,9 +1,15 @@
-"""Showing how far a long step has come: a bar on a terminal or in a notebook, and plain lines in a file."""
+"""Showing what a long run is doing and how long that will take: a bar on a terminal, and plain lines in a file.
 
+A thread of its own does the showing, so that one slow call of the model cannot leave the user in silence.
+"""
+
+import math
 import sys
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from gettext import NullTranslations
 from time import monotonic
 from typing import TypeVar
@@ -11,29 +17,106 @@ from typing import TypeVar
 from tqdm import tqdm
 
 Item = TypeVar("Item")
-SECONDS_BETWEEN_LINES = 2.0
-_catalogue: ContextVar[NullTranslations | None] = ContextVar("catalogue", default=None)
+SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_BARS = 1.9, 0.5
+
+
+@dataclass
+class Step:
+    label: str
+    total: int = 0  # of its tasks; 0 if they cannot be counted
+    at_once: int = 1
+    seconds_each: float = 0.0  # 0 while it is unknown
+    done: int = 0
+    started: float = field(default_factory=monotonic)
+    last_done: float = 0.0  # in seconds from the start
+
+    def finish_task(self, elapsed: float) -> None:
+        self.done, self.last_done = self.done + 1, elapsed
+        if self.done >= self.at_once:
+            self.seconds_each = elapsed * self.at_once / self.done
+
+    def seconds_left(self, elapsed: float) -> float:
+        """A task of unknown length, or one that is overdue, is taken to be half done."""
+        waited = elapsed - self.last_done
+        each = self.seconds_each if waited < self.seconds_each else 2 * waited
+        return max(each * math.ceil((self.total - self.done) / self.at_once) - waited, 0)
+
+    def sentence(self, catalogue: NullTranslations, elapsed: float) -> str:
+        say = catalogue.gettext
+        if not self.total:
+            return say("%(step)s: %(time)s so far") % {"step": say(self.label), "time": _minutes(elapsed)}
+        figures = {"done": self.done, "total": self.total, "time": _minutes(self.seconds_left(elapsed))}
+        return say("%(step)s: %(done)s of %(total)s, about %(time)s left") % {"step": say(self.label), **figures}
+
+
+class _Display:
+    def __init__(self, catalogue: NullTranslations) -> None:
+        self.catalogue, self.ended = catalogue, threading.Event()
+        self.steps: tuple[Step, ...] = ()
+        self.seconds_each: dict[Hashable, float] = {}
+
+    def _every(self, seconds: float) -> Iterator[tuple[float, str]]:
+        """The part of the innermost step that is done, and its sentence."""
+        while not self.ended.wait(seconds):
+            for step in self.steps[-1:]:
+                yield step.done / max(step.total, 1), step.sentence(self.catalogue, monotonic() - step.started)
+
+    def show(self) -> None:
+        if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+            for _, sentence in self._every(SECONDS_BETWEEN_LINES):
+                print(sentence, file=sys.stderr, flush=True)
+            return
+        with tqdm(
+            total=1, leave=False, delay=SECONDS_BETWEEN_BARS / 2, miniters=0, bar_format="{bar:20} {desc}"
+        ) as bar:
+            for done, sentence in self._every(SECONDS_BETWEEN_BARS):
+                bar.n, bar.desc = done, sentence
+                bar.update(0)
+
+
+def _minutes(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(max(round(seconds), 1), 60))
+
+
+_display: ContextVar[_Display | None] = ContextVar("display", default=None)
 
 
 @contextmanager
-def translated(catalogue: NullTranslations) -> Iterator[None]:
-    """Progress inside this block is worded from the catalogue. `templates/progress.j2` lists its messages."""
-    token = _catalogue.set(catalogue)
+def showing(catalogue: NullTranslations, is_wanted: bool = True) -> Iterator[None]:
+    """The steps inside this block are shown, in the catalogue's words. `templates/progress.j2` lists its messages."""
+    if not is_wanted:
+        yield
+        return
+    display = _Display(catalogue)
+    token, thread = _display.set(display), threading.Thread(target=display.show, daemon=True)
+    thread.start()
     try:
         yield
     finally:
-        _catalogue.reset(token)
+        _display.reset(token)
+        display.ended.set()
+        thread.join()
 
 
-def with_progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
-    say = (_catalogue.get() or NullTranslations()).gettext
-    if sys.stderr.isatty() or "ipykernel" in sys.modules:
-        yield from tqdm(items, say(label), total, leave=False, delay=0.5, mininterval=0.2)
+@contextmanager
+def doing(step: Step) -> Iterator[None]:
+    if not (display := _display.get()):
+        yield
         return
-    last = monotonic()
-    for done, item in enumerate(items, 1):
-        if monotonic() - last >= SECONDS_BETWEEN_LINES:
-            line = say("%(step)s: %(done)s of %(total)s") % {"step": say(label), "done": done, "total": total}
-            print(line, file=sys.stderr, flush=True)
-            last = monotonic()
-        yield item
+    outer, display.steps = display.steps, (*display.steps, step)
+    try:
+        yield
+    finally:
+        display.steps = outer
+
+
+def counted(results: Iterable[Item], step: Step, kind: Hashable) -> list[Item]:
+    """Until its first tasks end, a step is expected to keep the pace of the last of its `kind`."""
+    paces = display.seconds_each if (display := _display.get()) else {}
+    step.seconds_each, finished = step.seconds_each or paces.get(kind, 0.0), []
+    with doing(step):
+        for result in results:
+            finished.append(result)
+            step.finish_task(monotonic() - step.started)
+    paces[kind] = step.seconds_each
+    return finished

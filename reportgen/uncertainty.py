@@ -20,6 +20,7 @@ class Estimate:
     n_units: float  # the effective number
     third_moment: float = 0.0
     largest_term: float = 0.0  # the most that one unit adds
+    shuffle_variance: float = 0.0  # at most this much of the variance would go with more shuffles
 
     @property
     def half_width(self) -> float:

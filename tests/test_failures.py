@@ -31,7 +31,7 @@ def test_debug_adds_the_traceback(folder):
     plain, debugged = folder.run(*files).stderr, folder.run(*files, "--debug").stderr
     assert "Warning: Skipped noise_floor, safe_to_drop: RuntimeError in FitsOnce.fit" in plain
     assert "Traceback" not in plain and "Debug" not in folder.run(*files).stderr
-    assert 'raise RuntimeError("a private detail")' in debugged and "Finished: information" in debugged
+    assert 'raise RuntimeError("a private detail")' in debugged and "Finished: Studying the table" in debugged
 
 
 @pytest.mark.parametrize(

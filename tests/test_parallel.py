@@ -15,7 +15,6 @@ from sklearn.preprocessing import PolynomialFeatures
 import reportgen
 from reportgen.cluster import connect
 from reportgen.parallel import Workers
-from reportgen.reliance import permutation
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 X, Y = mixed()
@@ -40,7 +39,7 @@ def test_worker_processes_give_the_same_numbers_on_a_large_frame(monkeypatch):
     table, y = regression(60_000)
     blended = make_pipeline(PolynomialFeatures(), Ridge()).fit(table, y)
     in_threads = reportgen.permutation_importance(blended, table, y, n_repeats=2, n_jobs=2)
-    monkeypatch.setattr(permutation, "SECONDS_FOR_PROCESSES", 0)
+    monkeypatch.setattr("reportgen.parallel.SECONDS_FOR_PROCESSES", 0)
     np.testing.assert_array_equal(
         reportgen.permutation_importance(blended, table, y, n_repeats=2, n_jobs=2), in_threads
     )
@@ -90,9 +89,9 @@ def settings_seen_by(workers, **options):
         return set(workers.spread(lambda _: sklearn.get_config()["transform_output"], range(12), **options))
 
 
-@pytest.mark.parametrize("processes", [False, True])
-def test_scikit_learn_s_settings_reach_threads_and_processes(processes):
-    assert settings_seen_by(Workers(2), processes=processes) == {"pandas"}
+@pytest.mark.parametrize("seconds", [0, 100])
+def test_scikit_learn_s_settings_reach_threads_and_processes(seconds):
+    assert settings_seen_by(Workers(2), seconds=seconds) == {"pandas"}
 
 
 def test_an_unreachable_scheduler(folder, monkeypatch):

@@ -127,15 +127,12 @@ def test_a_name_stands_out_from_its_sentence(stored, language, listed):
     assert writer.macros("words.j2").names(["income", "age", "tenure"]) == listed
 
 
-def test_every_step_shows_its_progress_in_russian(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+def test_every_step_shows_its_progress_in_russian():
     source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
-    steps = re.findall(r'(?:label=|workers, )"([A-Z][a-z ]+)"', source)
-    with progress.translated(translations("ru")):
-        for step in steps:
-            list(progress.with_progress([0], 1, step))
-    shown = capsys.readouterr().err
-    assert shown.count(": 1 из 1\n") == len(steps) > 10 and not re.search("[A-Za-z]", shown)
+    labels = re.findall(r'(?:label=|workers, |Step\()"([A-Z][a-z ]+)"', source)
+    steps = [progress.Step(label, total) for label in labels for total in (0, 3)]
+    shown = "\n".join(step.sentence(translations("ru"), elapsed=5) for step in steps)
+    assert shown.count(": 0 из 3, осталось около 0:25") == len(labels) > 15 and not re.search("[A-Za-z]", shown)
 
 
 def test_page_one_fits_with_long_names_and_a_long_purpose(russian, tmp_path):

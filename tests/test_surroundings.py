@@ -4,16 +4,13 @@ import os
 import re
 import subprocess
 import sys
-import time
 
 import numba
 import psutil
 import pytest
 from helpers import STORED
 
-from reportgen import progress
-from reportgen.compiling import njit
-from reportgen.parallel import Workers
+from reportgen.compiling import kernel
 
 BUSY = """
 import sys, time, click
@@ -25,7 +22,7 @@ def task(item):
     time.sleep(200)
 
 def work():
-    Workers(2).spread(task, [0], processes=True)
+    Workers(2).spread(task, [0, 1], seconds=100)
 
 OneLineErrors(commands=[click.Command("work", callback=work)])() if sys.argv[1:] else work()
 """
@@ -55,16 +52,10 @@ def test_a_closed_pipe_costs_neither_the_report_nor_the_exit_code(tmp_path, both
     assert both or re.fullmatch(r"Warning: Standard output takes no more text .*\nWrote .*\n", done.stderr)
 
 
-def test_progress_in_a_file_is_plain_lines(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
-    Workers(progress=True).map(time.sleep, [0, 0], label="Shuffling")
-    assert capsys.readouterr().err == "Shuffling: 1 of 2\nShuffling: 2 of 2\n"
-
-
 def test_a_kernel_compiles_where_no_cache_can_be_kept():
     def homeless():
         return eval("lambda x: x + 1")
 
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(homeless())
-    assert njit(cache=True)(homeless())(1) == 2
+    assert kernel()(homeless())(1) == 2

@@ -140,12 +140,10 @@ class Booster:
         gradient, curvature = outcome.score(eta), outcome.curvature(eta)
         dispersion = max(float(gradient @ gradient / curvature.sum()), LEAST_DISPERSION)
         costs = dispersion * np.array([recipe.split_cost, COST_PER_LEVEL])
-        sides = np.zeros((kernel.SPLITS, self.widths[columns].max()), np.uint8)
-        tree = np.empty(kernel.SPLITS, np.int64), sides, np.empty(kernel.NODES)
         stats, ridge = np.array([gradient, curvature]), RIDGE_ROWS * float(curvature.mean())
-        kernel.grow(training.bins, self.widths, self.is_category, columns, stats, costs, ridge, tree)
+        feature, sides, value = kernel.grow(training.bins, self.widths, self.is_category, columns, stats, costs, ridge)
         largest = outcome.loss.link.largest_step
-        return tree[0], sides, np.clip(recipe.learning_rate * tree[2], -largest, largest)
+        return feature, sides, np.clip(recipe.learning_rate * value, -largest, largest)
 
     def shuffled_loss(self, boosted: Boosted, column: int) -> Array:
         """Each row's extra deviance when the trees get this column from another row."""

@@ -1,56 +1,95 @@
 """Growing and applying one small histogram tree. `bins` has a line for each column."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from reportgen.arrays import Array
-from reportgen.compiling import njit
+from reportgen.compiling import inner, kernel
 
 DEPTH = 4
 SPLITS = 2**DEPTH - 1
 NODES = 2 ** (DEPTH + 1) - 1
 LEAST_LEAF_ROWS = 10
+# A bin's gradient, curvature and count, and a fourth number to fill a vector register.
+CELL = 4
 # Levels are sorted by their residuals under this many times the ridge, which keeps rare ones in the middle.
 LEVEL_SMOOTHING = 5
 # For each node: its column (-1 at a leaf), which of that column's bins go right, and its value.
 Tree = tuple[Array, Array, Array]
 
 
-@njit(nogil=True, cache=True, fastmath=True, inline="always")
+def grow(
+    bins: Array, widths: Array, is_category: Array, columns: Array, stats: Array, costs: Array, ridge: float
+) -> Tree:
+    """One tree on these columns, pruned from below. `costs` are those of a split, and of each level that it sorts.
+
+    `stats` has each row's gradient and curvature.
+    """
+    edges, widest, n_rows = np.append(0, np.cumsum(widths[columns])), widths[columns].max(), bins.shape[1]
+    feature, goes_right = np.full(SPLITS, -1), np.zeros((SPLITS, widest), np.uint8)
+    totals, sums = np.zeros((NODES, CELL)), np.empty((SPLITS, edges[-1], CELL))
+    totals[0, :3] = *stats.sum(axis=1), n_rows
+    rows, spans = np.arange(2 * n_rows, dtype=np.uint32), np.full((NODES, 2), (0, n_rows))
+    scratch = rows[:n_rows], rows[n_rows:], spans, np.zeros(NODES), np.empty(widest, np.int64), np.empty((widest, CELL))
+    _split_nodes(bins, edges, is_category, columns, stats, costs, ridge, sums, totals, feature, goes_right, *scratch)
+    return feature, goes_right, totals[:, 0] / (totals[:, 1] + ridge)
+
+
+@inner(fastmath=True)
 def _best_cut(sums: Array, total: Array, ridge: float) -> tuple[float, int]:
     """`sums` holds each bin's gradient, curvature and count. Returns the gain, and the last bin that goes left."""
     all_gradient, all_curvature, most = total[0], total[1] + 2 * ridge, total[2] - LEAST_LEAF_ROWS
-    parent = all_gradient**2 / (total[1] + ridge)
+    parent = all_gradient * all_gradient / (total[1] + ridge)
     gradient, curvature, count, cut = 0.0, ridge, 0.0, -1
     best, per = parent, 1.0  # a fraction, since a division for each bin would cost more than all the rest
     for cell in range(len(sums)):
         gradient, curvature, count = gradient + sums[cell, 0], curvature + sums[cell, 1], count + sums[cell, 2]
-        rest = all_curvature - curvature
-        above, below = gradient**2 * rest + (all_gradient - gradient) ** 2 * curvature, curvature * rest
+        other, rest = all_gradient - gradient, all_curvature - curvature
+        above, below = gradient * gradient * rest + other * other * curvature, curvature * rest
         if above * per > best * below and sums[cell, 2] and LEAST_LEAF_ROWS <= count <= most:
             best, per, cut = above, below, cell
     return (best / per - parent if cut >= 0 else 0.0), cut
 
 
-@njit(nogil=True, cache=True, fastmath=True)
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_row(typing_context: Any, sums: Any, cell: Any, gradient: Any, curvature: Any) -> Any:
+    """Add a gradient, a curvature and a count of one to a cell, in one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), CELL)
+        cells = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        place = builder.gep(builder.bitcast(cells, vector.as_pointer()), [arguments[1]])
+        row = ir.Constant(vector, [0.0, 0.0, 1.0, 0.0])
+        for lane, value in enumerate(arguments[2:]):
+            row = builder.insert_element(row, value, ir.IntType(32)(lane))
+        builder.store(builder.fadd(builder.load(place, align=8), row), place, align=8)
+        return context.get_dummy_value()
+
+    return types.void(sums, types.int64, types.float64, types.float64), generate
+
+
+@inner()
 def _count(bins: Array, columns: Array, edges: Array, rows: Array, stats: Array, sums: Array) -> None:
     """Two columns at a time, so that one's sums are added while the other's wait. An odd one out is a pair alone."""
-    sums[:] = 0
+    for cell in range(len(sums)):
+        for lane in range(CELL):
+            sums[cell, lane] = 0
     for place in range(0, len(columns), 2):
-        other = min(place + 1, len(columns) - 1)
-        line, other_line, is_pair = bins[columns[place]], bins[columns[other]], other > place
-        cells, other_cells = sums[edges[place] :], sums[edges[other] :]
+        is_pair = place + 1 < len(columns)
+        line, other_line = bins[columns[place]], bins[columns[place + is_pair]]
+        start, other_start = edges[place], edges[place + is_pair]
         for row in rows:
-            gradient, curvature, cell, other_cell = stats[0, row], stats[1, row], line[row], other_line[row]
-            cells[cell, 0] += gradient
-            cells[cell, 1] += curvature
-            cells[cell, 2] += 1
+            gradient, curvature = stats[0, row], stats[1, row]
+            _add_row(sums, start + line[row], gradient, curvature)
             if is_pair:
-                other_cells[other_cell, 0] += gradient
-                other_cells[other_cell, 1] += curvature
-                other_cells[other_cell, 2] += 1
+                _add_row(sums, other_start + other_line[row], gradient, curvature)
 
 
-@njit(nogil=True, cache=True)
+@inner()
 def _divide(rows: Array, line: Array, goes_right: Array, spare: Array) -> int:
     """Puts first the rows that go left, keeping their order, and returns their number."""
     n_left = n_right = np.uint64(0)
@@ -60,63 +99,101 @@ def _divide(rows: Array, line: Array, goes_right: Array, spare: Array) -> int:
         n_left, n_right = n_left + np.uint64(1) - side, n_right + side
     for place in range(n_right):
         rows[n_left + np.uint64(place)] = spare[place]
-    return int(n_left)
+    return np.int64(n_left)  # type: ignore[return-value]
 
 
-@njit(nogil=True, cache=True, fastmath=True)
-def grow(
-    bins: Array, widths: Array, is_category: Array, columns: Array, stats: Array, costs: Array, ridge: float, tree: Tree
+@inner()
+def _sort_levels(cells: Array, ridge: float, order: Array, ordered: Array) -> int:
+    """Puts the levels that have rows into `order`, and their cells into `ordered`. Returns their number."""
+    n_seen = 0
+    for level in range(len(cells)):
+        if cells[level, 2]:
+            order[n_seen], n_seen = level, n_seen + 1
+            ordered[level, 3] = cells[level, 0] / (cells[level, 1] + LEVEL_SMOOTHING * ridge)
+    _sort_by(ordered[:, 3], order[:n_seen])
+    for place in range(n_seen):
+        for lane in range(3):
+            ordered[place, lane] = cells[order[place], lane]
+    return n_seen
+
+
+@inner()
+def _sort_by(keys: Array, order: Array) -> None:
+    """Shell's (1959) sort. Numba's own allocates, and takes longer to compile than all the rest."""
+    gap = len(order)
+    while gap > 1:
+        gap = gap // 3 + 1 if gap > 2 else 1
+        for end in range(gap, len(order)):
+            moved, place = order[end], end
+            while place >= gap and keys[order[place - gap]] > keys[moved]:
+                order[place], place = order[place - gap], place - gap
+            order[place] = moved
+
+
+@kernel()
+def _split_nodes(
+    bins: Array,
+    edges: Array,
+    is_category: Array,
+    columns: Array,
+    stats: Array,
+    costs: Array,
+    ridge: float,
+    sums: Array,
+    totals: Array,
+    feature: Array,
+    goes_right: Array,
+    rows: Array,
+    spare: Array,
+    spans: Array,
+    worth: Array,
+    order: Array,
+    ordered: Array,
 ) -> None:
-    """One tree on these columns, pruned from below. `costs` are those of a split, and of each level that it sorts.
-
-    `stats` has a line of gradients and one of curvatures.
-    """
-    feature, goes_right, value = tree
-    edges = np.append(0, np.cumsum(widths[columns]))
-    in_order = np.arange(widths.max())
-    totals, worth, sums = np.zeros((NODES, 3)), np.zeros(NODES), np.empty((SPLITS, edges[-1], 3))
-    totals[0] = stats[0].sum(), stats[1].sum(), float(bins.shape[1])
-    rows, spare = [np.arange(bins.shape[1], dtype=np.uint32)] * NODES, np.empty(bins.shape[1], np.uint32)
-    _count(bins, columns, edges, rows[0], stats, sums[0])
-    feature[:] = -1
+    """`spans` says where each node's rows are in `rows`."""
+    _count(bins, columns, edges, rows, stats, sums[0])
     for node in range(SPLITS):
         if totals[node, 2] < 2 * LEAST_LEAF_ROWS:
             continue
-        worth[node], chosen, left = -np.inf, 0, in_order
-        for place, column in enumerate(columns):
-            cells, order = sums[node, edges[place] : edges[place + 1]], in_order[: widths[column]]
-            if is_category[column]:
-                order = np.flatnonzero(cells[:, 2])
-                order = order[np.argsort(cells[order, 0] / (cells[order, 1] + LEVEL_SMOOTHING * ridge))]
-                cells = cells[order]
+        best, chosen, last_left = -np.inf, -1, 0
+        for place in range(len(columns)):
+            by_bin, sorts = sums[node, edges[place] : edges[place + 1]], is_category[columns[place]]
+            cells = ordered[: _sort_levels(by_bin, ridge, order, ordered)] if sorts else by_bin
             gain, cut = _best_cut(cells, totals[node], ridge)
-            net = gain - costs[0] - costs[1] * len(order) * is_category[column]
-            if gain > 0 and net > worth[node]:
-                worth[node], feature[node], chosen, left = net, column, place, order[: cut + 1]
-        if feature[node] < 0:
-            worth[node] = 0
+            net = gain - costs[0] - costs[1] * len(cells) * sorts
+            if gain > 0 and net > best:
+                best, chosen, last_left = net, place, cut
+        if chosen < 0:
             continue
-        cells, first = sums[node, edges[chosen] : edges[chosen + 1]], 2 * node + 1
-        totals[first] = cells[left].sum(axis=0)
-        totals[first + 1] = totals[node] - totals[first]
-        larger = int(totals[first + 1, 2] >= totals[first, 2])
-        goes_right[node] = 1
-        if is_category[feature[node]]:  # a level that the node has not met goes with most of its rows
-            goes_right[node, : len(cells)] = (cells[:, 2] > 0) | (larger == 1)
-        goes_right[node][left] = 0
+        worth[node], feature[node], first = best, columns[chosen], 2 * node + 1
+        by_bin, sorts = sums[node, edges[chosen] : edges[chosen + 1]], is_category[columns[chosen]]
+        cells = ordered[: _sort_levels(by_bin, ridge, order, ordered)] if sorts else by_bin
+        for lane in range(3):
+            for place in range(last_left + 1):
+                totals[first, lane] += cells[place, lane]
+            totals[first + 1, lane] = totals[node, lane] - totals[first, lane]
+        larger = first + (totals[first + 1, 2] >= totals[first, 2])
+        for level in range(goes_right.shape[1]):
+            # A level that the node has not met goes with most of its rows.
+            is_unmet = sorts and level < len(by_bin) and not by_bin[level, 2]
+            goes_right[node, level] = larger > first or not is_unmet
+        for place in range(last_left + 1):
+            goes_right[node, order[place] if sorts else place] = 0
         if first < SPLITS:
-            n_left = _divide(rows[node], bins[feature[node]], goes_right[node], spare)
-            rows[first], rows[first + 1] = rows[node][:n_left], rows[node][n_left:]
-            _count(bins, columns, edges, rows[first + 1 - larger], stats, sums[first + 1 - larger])
-            np.subtract(sums[node], sums[first + 1 - larger], sums[first + larger])
+            start, stop, smaller = spans[node, 0], spans[node, 1], 2 * first + 1 - larger
+            middle = start + _divide(rows[start:stop], bins[feature[node]], goes_right[node], spare)
+            spans[first, 0], spans[first, 1], spans[first + 1, 0], spans[first + 1, 1] = start, middle, middle, stop
+            _count(bins, columns, edges, rows[spans[smaller, 0] : spans[smaller, 1]], stats, sums[smaller])
+            for cell in range(sums.shape[1]):
+                for lane in range(CELL):
+                    sums[larger, cell, lane] = sums[node, cell, lane] - sums[smaller, cell, lane]
     for node in range(SPLITS - 1, -1, -1):
         worth[node] += worth[2 * node + 1] + worth[2 * node + 2]
         if worth[node] <= 0:
             worth[node], feature[node] = 0.0, -1
-    value[:] = totals[:, 0] / (totals[:, 1] + ridge)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def add_tree(bins: Array, tree: Tree, eta: Array) -> None:
     feature, goes_right, value = tree
     for row in range(len(eta)):

@@ -5,13 +5,16 @@ passes them all. The leaf gives feature i its value times (oᵢ − zᵢ) ∫₀
 polynomial, so a few Gauss-Legendre points give it exactly, and one pass down the tree and one up serve all leaves.
 """
 
+from functools import cache
+
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.compiling import njit
+from reportgen.compiling import kernel
 from reportgen.models.adapter import Attribution, Ensemble, Tree
 
 MOST_CATEGORIES = 256
+_gauss_legendre = cache(np.polynomial.legendre.leggauss)
 
 
 def tree_shap(ensemble: Ensemble, matrix: Array, prediction: Array) -> Attribution:
@@ -22,10 +25,13 @@ def tree_shap(ensemble: Ensemble, matrix: Array, prediction: Array) -> Attributi
         assert tree.cover is not None
         feature, left, right = (part.astype(np.intp) for part in (tree.feature, tree.left, tree.right))
         cover, value = tree.cover / tree.cover[0], np.ascontiguousarray(tree.value / ensemble.divisor)
-        parent, earlier, passing, most_features = _paths(feature, left, right, cover)
-        points, weights = np.polynomial.legendre.leggauss(most_features // 2 + 1)
+        (parent, earlier, n_features), passing = np.zeros((3, len(feature)), np.intp), np.ones(len(feature))
+        _paths(feature, left, right, cover, parent, earlier, passing, n_features)
+        factor, slope = _factors(passing, n_features.max() // 2 + 1)
         tests = feature, tree.threshold.astype(float), left, tree.missing_left.astype(bool), _categories(tree)
-        _add_tree(values, matrix, tests, parent, earlier, passing, value, tree.output, (points + 1) / 2, weights / 2)
+        product, below = np.ones_like(factor[:, 0]), np.zeros((*value.shape, factor.shape[2]))
+        scratch = np.ones_like(parent), product, below
+        _add_tree(values, matrix, tests, parent, earlier, factor, slope, value, tree.output, scratch)
         base[tree.output : tree.output + value.shape[1]] += cover[feature < 0] @ value[feature < 0]
     if ensemble.has_offset:
         base = np.mean(prediction - values.sum(axis=1), axis=0)
@@ -40,11 +46,28 @@ def _categories(tree: Tree) -> Array:
     return table
 
 
-@njit(nogil=True, cache=True)
-def _paths(feature: Array, left: Array, right: Array, cover: Array) -> tuple[Array, Array, Array, int]:
+def _factors(passing: Array, n_points: int) -> tuple[Array, Array]:
+    """By node, o and point: the feature's factor in the product, and the point's weight times (o − z) over it."""
+    points, weights = _gauss_legendre(n_points)
+    z = passing[:, None, None]
+    rise = np.arange(2)[:, None] - z
+    rise[0] = 0  # the root follows no test
+    factor = z + (points + 1) / 2 * rise
+    return factor, weights / 2 * rise / factor
+
+
+@kernel()
+def _paths(
+    feature: Array,
+    left: Array,
+    right: Array,
+    cover: Array,
+    parent: Array,
+    earlier: Array,
+    passing: Array,
+    n_features: Array,
+) -> None:
     """Each node's parent; the last node above it that a test of the same feature led to, or the root; and its z."""
-    parent, earlier = np.zeros(len(feature), np.intp), np.zeros(len(feature), np.intp)
-    passing, n_features = np.ones(len(feature)), np.zeros(len(feature), np.intp)
     for node in range(len(feature)):
         if feature[node] >= 0:
             above = node
@@ -54,33 +77,24 @@ def _paths(feature: Array, left: Array, right: Array, cover: Array) -> tuple[Arr
                 parent[child], earlier[child] = node, above
                 passing[child] = passing[above] * cover[child] / cover[node]
                 n_features[child] = n_features[node] + (above == 0)
-    return parent, earlier, passing, n_features.max()
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel()
 def _add_tree(
     values: Array,
     matrix: Array,
     tests: tuple[Array, Array, Array, Array, Array],
     parent: Array,
     earlier: Array,
-    passing: Array,
+    factor: Array,
+    slope: Array,
     value: Array,
     first_output: int,
-    points: Array,
-    weights: Array,
+    scratch: tuple[Array, Array, Array],
 ) -> None:
     feature, threshold, left, missing_left, categories = tests
-    n_nodes, n_points, n_outputs = len(feature), len(points), value.shape[1]
-    # By node, o and point: the feature's factor in the product, and (o − z) over it.
-    factor, slope = np.ones((n_nodes, 2, n_points)), np.zeros((n_nodes, 2, n_points))
-    for node in range(1, n_nodes):
-        for o in range(2):
-            for q in range(n_points):
-                factor[node, o, q] = passing[node] + points[q] * (o - passing[node])
-                slope[node, o, q] = weights[q] * (o - passing[node]) / factor[node, o, q]
-    passes, product = np.ones(n_nodes, np.intp), np.ones((n_nodes, n_points))
-    below = np.zeros((n_nodes, n_outputs, n_points))
+    passes, product, below = scratch
+    n_nodes, n_outputs, n_points = below.shape
     for row in range(len(matrix)):
         for node in range(1, n_nodes):
             up, before = parent[node], earlier[node]
@@ -92,7 +106,6 @@ def _add_tree(
             passes[node] = passes[before] * (goes_left == (node == left[up]))
             for q in range(n_points):
                 product[node, q] = product[up, q] * factor[node, passes[node], q] / factor[before, passes[before], q]
-        below[:] = 0
         for node in range(n_nodes - 1, 0, -1):
             up, before = parent[node], earlier[node]
             for output in range(n_outputs):
@@ -100,6 +113,7 @@ def _add_tree(
                 for q in range(n_points):
                     leaves = value[node, output] * product[node, q] if feature[node] < 0 else below[node, output, q]
                     below[up, output, q] += leaves
+                    below[node, output, q] = 0  # for the next row
                     # A later test of a feature replaces what the earlier one gave for these leaves.
                     gain += leaves * (slope[node, passes[node], q] - slope[before, passes[before], q])
                 values[row, feature[up], first_output + output] += gain

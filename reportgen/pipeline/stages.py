@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from time import perf_counter
+from time import monotonic
 
 from reportgen.checks import run_checks
 from reportgen.cluster import connect
@@ -22,7 +22,7 @@ from reportgen.pipeline.ladder import climb
 from reportgen.pipeline.pricing import Pricing
 from reportgen.pipeline.provenance import provenance
 from reportgen.problem.problem import Problem
-from reportgen.progress import translated
+from reportgen.progress import Step, doing, showing
 from reportgen.reliance.diagnostics import diagnose_model
 from reportgen.reliance.held_out import measure_reliance, shuffled_together, subjects
 from reportgen.reliance.mismatch import find_mismatches
@@ -36,24 +36,24 @@ def analyse(problem: Problem, fingerprints: Fingerprints) -> Report:
     # Either may be refused, which should not wait for the analysis.
     origin, logo = provenance(problem, fingerprints), logo_uri(settings.logo)
     language = translations(settings.language or "en")
-    with connect(settings.scheduler) as cluster, single_threaded(), translated(language):
-        workers = Workers(settings.n_jobs, settings.progress, cluster)
-        with _timed("information"):
+    with connect(settings.scheduler) as cluster, single_threaded(), showing(language, settings.progress):
+        workers = Workers(settings.n_jobs, cluster)
+        with _stage(label="Studying the table"):
             information, reference = study(problem, workers)
         problem = replace(problem, rows=replace(problem.rows, units=information.unit_of_row))
-        with _timed("reliance"):
+        with _stage(label="Scoring the model"):
             scored = subjects(problem, workers)
             held_out, training = measure_reliance(problem, scored, workers)
-        with _timed("probes and SHAP"):
+        with _stage(label="Refitting the model"):
             diagnostics = diagnose_model(problem, workers)
         measured = Measurements(problem, information, held_out, training, diagnostics)
-        with _timed("the table against the model"):
+        with _stage(label="Checking the table against the model"):
             found = find_mismatches(problem, held_out, training, diagnostics, naming_units(information), workers)
         evidence = join(measured, found)
         pricing = Pricing(measured, reference, unproven(evidence), workers)
-        with _timed("ladder"):
+        with _stage(label="Finding the core"):
             ladder = climb(evidence, reference, pricing, diagnostics.split.train) if evidence.has_shares else None
-        with _timed("core and groups"):
+        with _stage(label="Measuring the core"):
             placed = reference.beside_core(ladder.core, workers) if ladder else {}
             groups = reference.groups(placed, workers)
             held_out = shuffled_together(held_out, problem, scored, [group.members for group in groups], workers)
@@ -62,14 +62,14 @@ def analyse(problem: Problem, fingerprints: Fingerprints) -> Report:
         evidence = replace(evidence, divergences=ladder.held_back if ladder else ())
         checks = run_checks(evidence)
         rulings = {name: decide(variable, evidence) for name, variable in evidence.variables.items()}
-        with _timed("further refits"):
+        with _stage(label="Pricing removals"):
             further = follow_up(measured, evidence, rulings, checks, reference, pricing)
     return assemble(measured, evidence, rulings, checks, ladder, further, origin, logo)
 
 
 @contextmanager
-def _timed(stage: str) -> Iterator[None]:
-    log.debug("Starting: %s", stage)
-    started = perf_counter()
-    yield
-    log.debug("Finished: %s, in %.2f s", stage, perf_counter() - started)
+def _stage(label: str) -> Iterator[None]:
+    log.debug("Starting: %s", label)
+    with doing(step := Step(label)):
+        yield
+    log.debug("Finished: %s, in %.2f s", label, monotonic() - step.started)

@@ -48,8 +48,10 @@ class ComposedPath:
             )
 
 
-def _pooled(shell: Model, finishers: list[Callable[[Any], Array]], parts: tuple[Any, ...]) -> Array:
-    outputs = np.concatenate([finish(part) for finish, part in zip(finishers, parts, strict=True)], axis=-1)
+def _pooled(
+    shell: Model, finishers: list[Callable[[Any, slice], Array]], parts: tuple[Any, ...], repeats: slice
+) -> Array:
+    outputs = np.concatenate([finish(part, repeats) for finish, part in zip(finishers, parts, strict=True)], axis=-1)
     return shell.finish(outputs.reshape(-1, outputs.shape[-1])).reshape(*outputs.shape[:2], -1)
 
 

@@ -18,10 +18,11 @@ from reportgen.reliance.permutation import SLOW_PATH, Permuted, draw_donors, per
 from reportgen.reliance.refits import run_jobs
 from reportgen.reliance.resemblance import prove
 from reportgen.reliance.splits import Split, cross_fitting, predictions, scored_rows, thinned, train_copy
+from reportgen.reliance.stopping import Stopping
 from reportgen.uncertainty import Estimate, pooled
 
 UNLIKE_COPY = " A copy with its settings predicts otherwise, as if it had weights (--weight) or resampled rows."
-TRAINING_ROWS = 5_000
+TRAINING_ROWS = 3_000
 TRAINING_REPEATS = 5
 # Cross-fitted copies stand in for the model itself, so they get more rows and trees than other refits.
 COPY_ROWS, COPY_TREES = 5, 2
@@ -71,8 +72,10 @@ def measure_reliance(problem: Problem, scored: Subjects, workers: Workers) -> tu
     if not len(real) or not problem.real_weight[split.test].all():
         return held_out, None
     reweighted = replace(problem, rows=replace(problem.rows, weight=problem.rows.weight * problem.real_weight))
-    seen = [(scored.folds[0][0], scored_rows(reweighted, real, min(TRAINING_ROWS, work.scored_rows)))]
-    return held_out, _shuffled(problem, seen, singles, TRAINING_REPEATS, workers, "Shuffling training rows")
+    rows = scored_rows(reweighted, real, min(TRAINING_ROWS, work.scored_rows))
+    # Only a wide gap from the held-out rows is ever reported, so the first repeats will do.
+    seen, repeats = [(scored.folds[0][0], rows)], min(TRAINING_REPEATS, Stopping.of(problem, rows).first_repeats)
+    return held_out, _shuffled(problem, seen, singles, repeats, workers, "Shuffling training rows")
 
 
 def shuffled_together(
@@ -96,8 +99,20 @@ def _shuffled(
     columns, by_class = [problem.columns(block) for block in blocks], len(problem.class_names) > 2
     runs = []
     for model, rows in folds:
-        donors = draw_donors(rows.weight, repeats, problem.settings.seed)
-        runs.append(permute(model, rows, columns, problem.scorers, donors, workers, by_class=by_class, label=label))
+        donors, stopping = draw_donors(rows.weight, repeats, problem.settings.seed), Stopping.of(problem, rows)
+        runs.append(
+            permute(
+                model,
+                rows,
+                columns,
+                problem.scorers,
+                donors,
+                workers,
+                stopping=stopping,
+                by_class=by_class,
+                label=label,
+            )
+        )
     return _pooled(problem, list(blocks), runs)
 
 

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from reportgen.arrays import Array
-from reportgen.compiling import njit
+from reportgen.compiling import kernel
 from reportgen.families import Family
 from reportgen.families.binomial import true_class_probability
 from reportgen.families.links import to_probability
@@ -81,10 +81,9 @@ def _root_squared_error(truth: Truth, outputs: Array) -> Array:
     return np.asarray((squares / root - root) / 2)
 
 
-@njit(nogil=True, cache=True)
-def _placements(scores: Array, order: Array, positive: Array, weight: Array) -> Array:
+@kernel()
+def _placements(scores: Array, order: Array, positive: Array, weight: Array, terms: Array) -> None:
     """DeLong's terms for the area under the ROC curve."""
-    terms = np.empty(scores.shape)
     n_rows, positives, total = len(weight), 0.0, 0.0
     for row in range(n_rows):
         positives, total = positives + weight[row] * positive[row], total + weight[row]
@@ -108,7 +107,6 @@ def _placements(scores: Array, order: Array, positive: Array, weight: Array) -> 
         per_negative, per_positive = total / negatives, total / positives
         for row in range(n_rows):
             placed[row] = area + (placed[row] - area) * (per_negative + positive[row] * (per_positive - per_negative))
-    return terms
 
 
 def with_ties(outputs: Array) -> Array:
@@ -122,7 +120,8 @@ def _auc(truth: Truth, outputs: Array) -> Array:
     for label in [1] if outputs.shape[-1] == 1 else range(truth.n_classes):
         if 0 < truth.rates[label] < 1:
             scores = with_ties(outputs[..., min(label, outputs.shape[-1] - 1)])
-            by_class.append(_placements(scores, scores.argsort(axis=1), (truth.y == label).astype(float), truth.weight))
+            by_class.append(np.empty(scores.shape))
+            _placements(scores, scores.argsort(axis=1), (truth.y == label).astype(float), truth.weight, by_class[-1])
     if len(by_class) == 1:
         return by_class[0]
     return np.asarray(np.mean(by_class, axis=0)) if by_class else np.full(outputs.shape[:2], 0.5)

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from reportgen.arrays import Array, take_rows
-from reportgen.compiling import njit
+from reportgen.arrays import Array
+from reportgen.compiling import inner, kernel
 from reportgen.models.adapter import Adapter, Oblivious
 from reportgen.parallel import Workers
 from reportgen.reliance.rounds import Path, Round
@@ -19,9 +19,8 @@ from reportgen.reliance.rounds import Path, Round
 class ObliviousPath:
     def __init__(self, final: Adapter, forest: Oblivious, prepared: object, general: Path) -> None:
         """`general` serves the blocks that hold only some of a test's columns."""
-        self.forest, self.general, self.leaves = forest, general, final.leaves(prepared)
-        self.raw = _sums(self.leaves, forest.starts, forest.values)
-        self.raw += final.raw(take_rows(prepared, np.arange(1)))[0] - self.raw[0]
+        self.forest, self.general, self.raw = forest, general, final.raw(prepared)
+        self.leaves = np.ascontiguousarray(final.leaves(prepared).T)
 
     def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
         masks = [self._masks(block) for block in blocks]
@@ -40,40 +39,33 @@ class ObliviousPath:
         is_moved = np.append(inside > 0, False)[self.forest.tests]
         return np.asarray(is_moved @ (1 << np.arange(is_moved.shape[1])), dtype=np.uint16)
 
-    def _shuffled(self, donors: Array, slow: Round | None, part: tuple[Array, Array | None]) -> Array:
-        block, masks = part
+    def _shuffled(self, donors: Array, slow: Round | None, part: tuple[Array, Array | None], repeats: slice) -> Array:
+        (block, masks), donors = part, donors[repeats]
         if masks is None:
             assert slow
-            return slow.finish(block)
+            return slow.finish(block, repeats)
         trees = np.flatnonzero(masks)
-        own = np.ascontiguousarray(self.leaves[:, trees])
-        return self.forest.link(
-            _mixed(own, masks[trees], self.forest.starts[trees], self.forest.values, donors, self.raw)
-        )
+        leaves, shuffled = self.leaves[trees], np.empty((*donors.shape, self.raw.shape[1]))
+        moved = leaves & masks[trees, None]
+        kept = self.forest.starts[trees, None] + (leaves ^ moved)
+        _mix(kept.T.copy(), moved.T.copy(), self.forest.values, donors, self.raw, shuffled)
+        return self.forest.link(shuffled)
 
 
-@njit(nogil=True, cache=True)
-def _sums(leaves: Array, starts: Array, values: Array) -> Array:
-    sums = np.zeros((len(leaves), len(values)))
+@inner(fastmath={"reassoc"})
+def _sum(values: Array, kept: Array, moved: Array) -> float:
+    total = 0.0
+    for tree in range(len(kept)):
+        total += values[np.uint32(kept[tree] + moved[tree])]
+    return total
+
+
+@kernel()
+def _mix(kept: Array, moved: Array, values: Array, donors: Array, raw: Array, shuffled: Array) -> None:
+    """A leaf's place in `values` is the sum of a part that the row keeps and one that moves. Both are (rows, trees)."""
     for output in range(len(values)):
-        for row in range(len(leaves)):
-            for tree in range(len(starts)):
-                sums[row, output] += values[output, starts[tree] + leaves[row, tree]]
-    return sums
-
-
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
-def _mixed(leaves: Array, masks: Array, starts: Array, values: Array, donors: Array, raw: Array) -> Array:
-    """`leaves` is (rows, trees), for only the trees that the block moves."""
-    shuffled = np.empty((*donors.shape, len(values)))
-    for output in range(len(values)):
-        table = values[output]
-        for row in range(len(leaves)):
-            own, rest = leaves[row], raw[row, output]
+        for row in range(len(kept)):
+            own = _sum(values[output], kept[row], moved[row])
             for repeat in range(len(donors)):
-                lent, change = leaves[donors[repeat, row]], 0.0
-                for tree in range(len(masks)):
-                    leaf = own[tree] ^ ((own[tree] ^ lent[tree]) & masks[tree])
-                    change += table[np.uint32(starts[tree] + leaf)] - table[np.uint32(starts[tree] + own[tree])]
-                shuffled[repeat, row, output] = rest + change
-    return shuffled
+                lent = _sum(values[output], kept[row], moved[donors[repeat, row]])
+                shuffled[repeat, row, output] = raw[row, output] + (lent - own)

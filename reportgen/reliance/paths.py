@@ -33,11 +33,11 @@ class BatchPath:
     def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
         started = time.perf_counter()
         baseline = self.predict(self.table.copy())  # a step may write into its input
-        seconds = (time.perf_counter() - started) * len(donors) * len(blocks)
+        seconds = (time.perf_counter() - started) * len(blocks)
         yield Round(baseline, partial(self._shuffled, donors), blocks, seconds)
 
-    def _shuffled(self, donors: Array, columns: Array) -> Array:
-        n_rows, n_columns = self.table.shape
+    def _shuffled(self, donors: Array, columns: Array, repeats: slice) -> Array:
+        donors, (n_rows, n_columns) = donors[repeats], self.table.shape
         cells = self.table.nnz + 1 if sparse.issparse(self.table) else n_rows * n_columns
         affordable = max(1, min(BATCH_CELLS // cells, BATCH_ROWS // n_rows))
         copies = max(n for n in range(1, affordable + 1) if len(donors) % n == 0)
@@ -74,9 +74,9 @@ class LinearPath:
     def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
         yield Round(self.link(self.raw), partial(self._shuffled, donors), blocks)
 
-    def _shuffled(self, donors: Array, columns: Array) -> Array:
+    def _shuffled(self, donors: Array, columns: Array, repeats: slice) -> Array:
         part = np.asarray(self.matrix[:, columns] @ self.coefficients[columns])
-        raw = part.take(donors, axis=0)
+        raw = part.take(donors[repeats], axis=0)
         raw -= part
         raw += self.raw
         return self.link(raw)

@@ -19,15 +19,17 @@ from reportgen.reliance.composed import shortcut
 from reportgen.reliance.lineage import gathered, trace
 from reportgen.reliance.paths import BatchPath
 from reportgen.reliance.rounds import Path
-from reportgen.reliance.scorers import by_own_labels
+from reportgen.reliance.scorers import by_own_labels, wants_labels
 from reportgen.reliance.scoring import Scorer
+from reportgen.reliance.stopping import Stopping
 from reportgen.report.results import ScaleName
 from reportgen.sampling import stream
 from reportgen.uncertainty import Estimate
 
 CHECKED_ROWS = 600
-# Past this, starting worker processes pays: Python code in a model's `predict` keeps threads waiting.
-SECONDS_FOR_PROCESSES = 4.0
+USUAL_REPEATS = 2
+# A slow model's blocks are dealt out in more tasks than there are cores, to even out the work and to show progress.
+SECONDS_A_TASK, MOST_TASKS_A_CORE = 1.0, 16
 SLOW_PATH = "Shuffling took the slow way"
 
 log = logging.getLogger(__name__)
@@ -70,17 +72,23 @@ def permute(
     donors: Array,
     workers: Workers,
     *,
+    stopping: Stopping | None = None,
     by_class: bool = False,
     label: str = "",
     use_shortcuts: bool = True,
 ) -> Permuted:
-    def shuffled(subject: Model, wanted: Sequence[Score], by_class: bool) -> Permuted:
-        return _permute(subject, rows, blocks, wanted, donors, workers, by_class, label, use_shortcuts)
+    """Without `stopping`, every repeat in `donors` is made."""
 
-    labelling, of_labels = by_own_labels(model, rows, scores)
-    if len(of_labels) in (0, len(scores)):
-        return shuffled(labelling, scores, by_class)
-    found, labelled = shuffled(model, scores, by_class), shuffled(labelling, of_labels, False)
+    def shuffled(subject: Model, wanted: Sequence[Score], by_class: bool) -> Permuted:
+        return _permute(subject, rows, blocks, wanted, donors, stopping, workers, by_class, label, use_shortcuts)
+
+    if all(wants_labels(model, score) for score in scores):
+        return shuffled(by_own_labels(model, rows, scores)[0], scores, by_class)
+    found = shuffled(model, scores, by_class)
+    labelling, of_labels = by_own_labels(model, rows, scores, found.scorer.baseline)
+    if not of_labels:
+        return found
+    labelled = shuffled(labelling, of_labels, False)
     merged = [replace(one, falls=one.falls | own.falls) for one, own in zip(found.blocks, labelled.blocks, strict=True)]
     return replace(found, blocks=merged, label_scorer=labelled.scorer)
 
@@ -91,6 +99,7 @@ def _permute(
     blocks: Sequence[Sequence[str]],
     scores: Sequence[Score],
     donors: Array,
+    stopping: Stopping | None,
     workers: Workers,
     by_class: bool,
     label: str,
@@ -106,16 +115,15 @@ def _permute(
             check_outputs(model, work.baseline, len(rows))
             scorer = scorer or Scorer(model, rows, add_offset(work.baseline), scores)
             parts = list(enumerate(work.parts, len(found)))
-            shared = work.finish, add_offset, scorer, donors, by_class, max(4, CHECKED_ROWS // len(columns))
-            # The clock decides only where the work runs, never how much of it is done.
-            slow = work.seconds > SECONDS_FOR_PROCESSES
+            shared = work.finish, add_offset, scorer, donors, stopping, by_class, max(4, CHECKED_ROWS // len(columns))
+            repeats = min(len(donors), max(stopping.first_repeats, USUAL_REPEATS)) if stopping else len(donors)
+            seconds = work.seconds * repeats
             # A shortcut is quicker here than its trip to a cluster would be.
-            helpers = workers if work.seconds else replace(workers, cluster=None)
-            n_tasks = min(
-                len(parts), (helpers.cluster.threads if helpers.cluster else workers.count) * (4 if slow else 1)
-            )
+            helpers = workers if seconds else replace(workers, cluster=None)
+            cores = helpers.cluster.threads if helpers.cluster else workers.count
+            n_tasks = min(len(parts), int(np.clip(seconds / SECONDS_A_TASK, cores, cores * MOST_TASKS_A_CORE)))
             tasks = [parts[first::n_tasks] for first in range(n_tasks)]
-            done = helpers.spread(_score_blocks, tasks, *shared, label=label, processes=slow)
+            done = helpers.spread(_score_blocks, tasks, *shared, label=label, seconds=seconds)
             found += [done[i % n_tasks][i // n_tasks] for i in range(len(parts))]
         assert scorer is not None
         return Permuted(scorer, found, type(path).__name__)
@@ -145,17 +153,22 @@ def _after_preparation(model: Model, prepared: Any) -> Path | None:
 
 
 def _score_blocks(
-    finish: Callable[[Array], Array],
+    finish: Callable[[Any, slice], Array],
     add_offset: Callable[[Array], Array],
     scorer: Scorer,
     donors: Array,
+    stopping: Stopping | None,
     by_class: bool,
     n_checked: int,
     task: list[tuple[int, Array]],
 ) -> list[Shuffled]:
     results = []
     for number, part in task:
-        outputs = add_offset(finish(part))
+
+        def outputs_of(repeats: slice, part: Any = part) -> Array:
+            return add_offset(finish(part, repeats))
+
+        outputs = stopping.shuffled(outputs_of, scorer, donors) if stopping else outputs_of(slice(None))
         # Rows that differ from block to block, and the one that moved most.
         moved_most = np.abs(outputs[0, :, 0] - scorer.baseline[:, 0]).argmax()
         checked = np.append((number * n_checked + np.arange(n_checked)) * 7919 % outputs.shape[1], moved_most)

@@ -16,6 +16,7 @@ from reportgen.problem.problem import Problem, Rows
 from reportgen.reliance.attribution import built_in_importance
 from reportgen.reliance.permutation import Permuted, draw_donors, permute
 from reportgen.reliance.splits import Split, scored_rows, thinned, train_copy
+from reportgen.reliance.stopping import Stopping
 from reportgen.sampling import stream
 
 # How many values each probe takes; 0 is a different one in every row. No column of the user's can have these names.
@@ -60,13 +61,15 @@ def probe_refit(problem: Problem, split: Split, number: int, changes: dict[str, 
     variables = {variable.name: variable.columns for variable in problem.variables}
 
     def shuffled(rows: Rows, blocks: Mapping[str, Sequence[str]], scores: Sequence[Score], seed: int) -> Permuted:
+        stopping = Stopping.of(problem, rows)
+        # The noise floor needs the main chart's rows, and its precision. For the rest, the first repeats will do.
+        donors = draw_donors(rows.weight, REPEATS if rows is test else min(REPEATS, stopping.first_repeats), seed)
         with calling(model.final.estimator, "predict", "refit_failed"):
-            donors = draw_donors(rows.weight, REPEATS, seed)
-            return permute(model, rows, list(blocks.values()), scores, donors, Workers())
+            return permute(model, rows, list(blocks.values()), scores, donors, Workers(), stopping=stopping)
 
     held = shuffled(test, probes, problem.scorers, seed + number)
-    # The noise floor has to come from the rows that the main chart uses; for ranks, fewer will do.
-    some = test.sample(np.arange(len(test)), RANKING_ROWS, rng)
+    # Every refit is ranked on the same rows and shuffles, so that only the retraining differs.
+    some = test.sample(np.arange(len(test)), RANKING_ROWS, stream(seed, "ranking rows"))
     ranked = [] if changes else shuffled(some, variables, [problem.scorer], seed).blocks
     seen = train.sample(np.arange(len(train)), TRAINING_ROWS, rng)
     trained = shuffled(seen, probes, problem.scorers, seed)

@@ -13,9 +13,9 @@ class Round:
     """Some blocks of columns, ready to be finished in parallel."""
 
     baseline: Array
-    finish: Callable[[Any], Array]  # from one of the parts to its outputs, as (repeats, rows, outputs)
+    finish: Callable[[Any, slice], Array]  # a part's (repeats, rows, outputs), for repeats not yet asked for
     parts: Sequence[Any]  # one a block
-    seconds: float = 0.0  # about how long finishing them all will take, where that means calling the model
+    seconds: float = 0.0  # about how long one repeat of them all will take, where that means calling the model
 
 
 class Path(Protocol):

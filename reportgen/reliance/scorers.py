@@ -36,22 +36,26 @@ def _is_made_scorer(score: object) -> bool:
     return hasattr(score, "_score_func")
 
 
-def wants_labels(score: Score) -> bool:
-    return getattr(get_scorer(score), "_response_method", None) == "predict"
+def wants_labels(model: Model, score: Score) -> bool:
+    return score != model.family.name and getattr(get_scorer(score), "_response_method", None) == "predict"
 
 
-def by_own_labels(model: Model, rows: Rows, scores: Sequence[Score]) -> tuple[Model, list[Score]]:
+def by_own_labels(
+    model: Model, rows: Rows, scores: Sequence[Score], outputs: Array | None = None
+) -> tuple[Model, list[Score]]:
     """The scores that must come from `predict` itself, and the model read that way.
 
     There are none unless, on these rows, a threshold or a rule makes it give other labels than the likeliest.
+    `outputs` are the model's for the rows, if they are known.
     """
     if model.classes is None or model.response in ("label", "score") or rows.offset.any():
         return model, []
-    wanted = [score for score in scores if score != model.family.name and wants_labels(score)]
+    wanted = [score for score in scores if wants_labels(model, score)]
     if not wanted or model.final.labels_follow_outputs() or not model.final.offers("predict"):
         return model, []
     labelling = replace(model, response="label")
-    own, likely = (likeliest(predicted(one, rows.X), one.gives_probabilities) for one in (labelling, model))
+    own = likeliest(predicted(labelling, rows.X), are_probabilities=False)
+    likely = likeliest(predicted(model, rows.X) if outputs is None else outputs, model.gives_probabilities)
     return (model, []) if np.array_equal(own, likely) else (labelling, wanted)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import optimize, stats
 
 from reportgen.arrays import Array
-from reportgen.compiling import njit
+from reportgen.compiling import kernel
 from reportgen.families.scale import scores_for_readers
 from reportgen.models.model import Model
 from reportgen.options import Score, score_name
@@ -27,28 +27,30 @@ def own_scores(
 ) -> dict[str, float]:
     """As scikit-learn's scorers give them for this model, whose `outputs` for the rows are already known."""
     found = Scorer(model, rows, outputs, scores).scores(scale)
-    labelling, wanted = by_own_labels(model, rows, scores)
+    labelling, wanted = by_own_labels(model, rows, scores, outputs)
     return found | (Scorer(labelling, rows, labelling.predict(rows.X), wanted).scores(scale) if wanted else {})
 
 
-@njit(nogil=True, cache=True)
-def _influence(before: Array, after: Array, donors: Array, share: Array) -> tuple[float, Array]:
-    """A row moves a shuffled score twice: when it is scored, and when its values are lent to another row."""
+@kernel()
+def _influence(before: Array, after: Array, donors: Array, share: Array, influence: Array) -> tuple[float, float]:
+    """A row moves a shuffled score twice: when it is scored, and when its values are lent to another row.
+
+    Returns the score's fall, and the sum of the squared terms of the single pairs of a row and its donor.
+    """
     repeats, n_rows = after.shape
-    influence, lent, fall = np.zeros(n_rows), np.zeros(n_rows), 0.0
+    fall = squares = 0.0
     for repeat in range(repeats):
         for row in range(n_rows):
-            change = share[row] * (before[row] - after[repeat, row])
-            fall += change
-            influence[row] += change
-            if len(donors):
-                donor = np.uint32(donors[repeat, row])
-                influence[donor] += change
-                lent[donor] += share[row]
+            fall += share[row] * (before[row] - after[repeat, row])
     fall /= repeats
-    for row in range(n_rows):
-        influence[row] = (influence[row] - fall * lent[row]) / repeats - fall * share[row]
-    return fall, influence
+    for repeat in range(repeats):
+        for row in range(n_rows):
+            term = share[row] * (before[row] - after[repeat, row] - fall) / repeats
+            influence[row] += term
+            if len(donors):
+                influence[np.uint32(donors[repeat, row])] += term
+                squares += term * term
+    return fall, squares
 
 
 class Scorer:
@@ -121,6 +123,10 @@ class Scorer:
         truth, outputs = self._constant
         return self._paired(self.before[name], self._terms(name, truth, outputs[None]), None)
 
+    @cached_property
+    def explained(self) -> dict[str, float]:
+        return {name: self.gain_over_constant(name).value for name in self.before}
+
     def tempered_loss(self) -> float:
         """Of predictions half way to the constant, which undoes overconfidence but not a wrong level."""
         truth, constant = self._constant
@@ -135,13 +141,13 @@ class Scorer:
         products = (predicted - predicted @ self.share) * (actual - actual @ self.share)
         return self._paired(products, np.zeros((1, len(products))), None)
 
-    def falls(self, outputs: Array, donors: Array | None = None) -> dict[str, Estimate]:
+    def falls(self, outputs: Array, donors: Array | None = None, names: Sequence[str] = ()) -> dict[str, Estimate]:
         """`outputs` is (repeats, rows, outputs); `donors` says whose values each row was given."""
         return {
             name: self._jackknifed(name, outputs)
             if name in self.replays
             else self._paired(self.before[name], self._terms(name, self.truth, outputs), donors)
-            for name in self.terms
+            for name in names or self.terms
         }
 
     def row_losses(self, outputs: Array) -> tuple[Array, Array]:
@@ -157,8 +163,12 @@ class Scorer:
         )
 
     def _paired(self, before: Array, after: Array, donors: Array | None) -> Estimate:
-        fall, influence = _influence(before, after, np.empty((0, 0), np.intp) if donors is None else donors, self.share)
-        return with_error(float(fall), influence, self.units)
+        donors, influence = np.empty((0, 0), np.intp) if donors is None else donors, np.zeros(len(before))
+        fall, of_pairs = _influence(before, after, donors, self.share, influence)
+        found = with_error(fall, influence, self.units)
+        # Each pair's own noise has been counted at both of its ends (Cameron, Gelbach and Miller 2011).
+        variance = max(found.variance - of_pairs, found.variance / 2)
+        return replace(found, variance=variance, shuffle_variance=of_pairs)
 
     def _jackknifed(self, name: str, outputs: Array) -> Estimate:
         """Any other scorer: each group of units is left out in turn, of one repeat each."""

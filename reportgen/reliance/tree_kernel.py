@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from reportgen.arrays import Array
-from reportgen.compiling import njit
+from reportgen.compiling import inner, kernel
 
 # A row's value in up to 15 shuffles, and then its own.
 LANES = 16
@@ -22,9 +22,9 @@ OWN = LANES - 1
 MOST_GROUPS = 1024
 MOST_BLOCK_ROWS = 128
 SHUFFLES = (1 << OWN) - 1
-# The hot loops allocate nothing, and counting references to their arrays would cost more than their work.
-hot = njit(nogil=True, cache=True, _nrt=False)
 u32, i64 = np.uint32, np.int64
+# The packed nodes; their values, as (outputs of a tree, nodes); each tree's root and first output; the category table.
+Forest = tuple[Array, Array, Array, Array, Array]
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, element: Any) -> Any:
@@ -69,13 +69,14 @@ def _add_to_lanes(typing_context: Any, sums: Any, offset: Any, mask: Any, amount
     return types.void(sums, types.int64, types.int64, types.float64), generate
 
 
-@njit(nogil=True, cache=True)
-def pack(column: Array, threshold: Array, children: Array, category_row: Array, levels: Array, edges: Array) -> Array:
+@kernel()
+def pack(
+    column: Array, threshold: Array, children: Array, category_row: Array, levels: Array, edges: Array, nodes: Array
+) -> None:
     """Four integers a node: column, threshold, left, right. A child that is a leaf is the complement of its number.
 
     A threshold is the highest code that goes left, from -1 up; below that, it names a row of the category table.
     """
-    nodes = np.zeros((len(column), 4), dtype=np.int32)
     for node in range(len(column)):
         if column[node] < 0:
             continue
@@ -89,10 +90,9 @@ def pack(column: Array, threshold: Array, children: Array, category_row: Array, 
         for side in range(2):
             child = children[side, node]
             nodes[node, 2 + side] = child if column[child] >= 0 else ~child
-    return nodes.ravel()
 
 
-@hot
+@inner()
 def _going_right(threshold: Any, lanes: Array, offset: int, categories: Array) -> Any:
     if threshold >= -1:
         return _lanes_above(lanes, offset, threshold)
@@ -103,7 +103,7 @@ def _going_right(threshold: Any, lanes: Array, offset: int, categories: Array) -
 
 
 # An item is one integer: node (32 bits), row in the block (7), group (10) and shuffles (15).
-@hot
+@inner()
 def _step_rows(
     nodes: Array, categories: Array, lanes: Array, stride: int, group_of: Array, rows: Array, alive: Array, out: Array
 ) -> int:
@@ -122,7 +122,7 @@ def _step_rows(
     return n_out
 
 
-@hot
+@inner()
 def _step_items(
     nodes: Array, categories: Array, lanes: Array, stride: int, group_of: Array, items: Array, out: Array
 ) -> int:
@@ -142,7 +142,7 @@ def _step_items(
     return n_out
 
 
-@hot
+@inner()
 def _sift(items: Array, walking: Array, arrived: Array) -> int:
     """Part the items into those still at a split, whose number is returned, and those at a leaf."""
     n_walking = 0
@@ -153,7 +153,7 @@ def _sift(items: Array, walking: Array, arrived: Array) -> int:
     return n_walking
 
 
-@hot
+@inner()
 def _add_changes(arrived: Array, values: Array, own_value: Array, n_groups: int, sums: Array) -> None:
     for index in range(len(arrived)):
         item = arrived[index]
@@ -161,34 +161,43 @@ def _add_changes(arrived: Array, values: Array, own_value: Array, n_groups: int,
         _add_to_lanes(sums, (row * n_groups + group) * LANES, item, values[u32(~(item >> 32))] - own_value[u32(row)])
 
 
-@njit(nogil=True, cache=True)
 def walk(
-    nodes: Array,
-    values: Array,
-    roots: Array,
-    first_output: Array,
-    categories: Array,
+    forest: Forest, codes: Array, donors: Array, group_of: Array, blocks: Array, base: Array, shuffled: Array
+) -> None:
+    """Sum the trees into `base` (rows, outputs) and `shuffled` (groups, repeats, rows, outputs).
+
+    `blocks` holds the first and last row of each block to do.
+    """
+    n_groups, most_rows = len(shuffled), int(np.diff(blocks).max())
+    scratch = (
+        np.zeros(most_rows * codes.shape[1] * LANES, dtype=np.int32),
+        np.empty((base.shape[1], most_rows * n_groups * LANES)),
+        np.zeros((n_groups + 1, most_rows), dtype=np.uint16),  # the last line is for columns that are in no group
+        *np.empty((3, most_rows * n_groups * OWN + 2), np.int64),
+        *np.empty((2, most_rows + 1), np.int64),
+        np.empty(most_rows),
+    )
+    _walk(forest, scratch, codes, donors, group_of, np.flatnonzero(group_of < n_groups), blocks, base, shuffled)
+
+
+@kernel()
+def _walk(
+    forest: Forest,
+    scratch: tuple[Array, ...],
     codes: Array,
     donors: Array,
     group_of: Array,
+    moving: Array,
     blocks: Array,
     base: Array,
     shuffled: Array,
 ) -> None:
-    """Sum the trees into `base` (rows, outputs) and `shuffled` (groups, repeats, rows, outputs).
-
-    `blocks` holds the first and last row of each block to do. `values` is (outputs of a tree, nodes).
-    """
+    nodes, values, roots, first_output, categories = forest
+    lanes, sums, alive, items, stepped, arrived, rows, leaves, own_value = scratch
     n_groups, repeats, _, n_outputs = shuffled.shape
-    n_columns, most_rows = codes.shape[1], (blocks[:, 1] - blocks[:, 0]).max()
-    stride, room = n_columns * LANES, most_rows * n_groups * OWN + 2
-    lanes, sums = np.zeros(most_rows * stride, dtype=np.int32), np.empty((n_outputs, most_rows * n_groups * LANES))
-    alive = np.zeros((n_groups + 1, most_rows), dtype=np.uint16)  # the last line is for columns that are in no group
-    in_groups = alive.ravel()[: n_groups * most_rows]
-    items, stepped, arrived = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
-    rows, leaves, own_value = np.empty(most_rows + 1, np.int64), np.empty(most_rows + 1, np.int64), np.empty(most_rows)
-    moving: Array = np.flatnonzero(group_of < n_groups)
-    for start, stop in blocks:
+    n_columns, stride = codes.shape[1], codes.shape[1] * LANES
+    for block in range(len(blocks)):
+        start, stop = blocks[block, 0], blocks[block, 1]
         for row in range(stop - start):
             for column in range(n_columns):
                 lanes[u32(row * stride + column * LANES + OWN)] = codes[u32(start + row), u32(column)]
@@ -197,10 +206,13 @@ def walk(
                     lanes[u32(row * stride + column * LANES + lane)] = codes[
                         u32(donors[lane, start + row]), u32(column)
                     ]
-        sums[:] = 0
+        for output in range(n_outputs):
+            for cell in range(sums.shape[1]):
+                sums[output, cell] = 0
         for tree in range(len(roots)):
-            for cell in range(len(in_groups)):
-                in_groups[cell] = (1 << repeats) - 1
+            for group in range(n_groups):
+                for row in range(alive.shape[1]):
+                    alive[group, row] = (1 << repeats) - 1
             for row in range(stop - start):
                 rows[row] = (roots[tree] << 32) | row
             n_rows, n_leaves, n_stepped, n_arrived = stop - start, 0, 0, 0

@@ -46,8 +46,10 @@ class TreePath:
         ends = np.cumsum([0, *map(len, levels)])
         children = np.array([joined("left", np.int64), joined("right", np.int64)]) + np.repeat(starts, sizes)
         all_levels, edges = np.concatenate([np.empty(0), *levels]), np.array([ends[:-1], ends[1:]])
+        nodes = np.zeros((len(column), 4), dtype=np.int32)
+        kernel.pack(column, joined("threshold", float), children, category_row, all_levels, edges, nodes)
         self.forest = (
-            kernel.pack(column, joined("threshold", float), children, category_row, all_levels, edges),
+            nodes.ravel(),
             np.ascontiguousarray(joined("value", float).T),
             np.where(feature[starts] >= 0, starts, ~starts),
             np.array([tree.output for tree in trees]),
@@ -72,12 +74,13 @@ class TreePath:
         base, shuffled = np.zeros((n_rows, self.n_outputs)), np.empty((len(groups), repeats, n_rows, self.n_outputs))
         shares = np.array_split(blocks, min(workers.count, len(blocks)))
         workers.map(
-            lambda some: kernel.walk(*self.forest, self.codes, donors, group_of[self.inputs], some, base, shuffled),
+            lambda some: kernel.walk(self.forest, self.codes, donors, group_of[self.inputs], some, base, shuffled),
             shares,
         )
         return base, shuffled
 
-    def _outputs(self, sums: Array) -> Array:
+    def _outputs(self, sums: Array, repeats: slice = slice(None)) -> Array:
+        sums = sums[repeats]
         # A forest's votes are divided, not multiplied, so that a tie stays exactly one half.
         if self.divisor != 1:
             sums /= self.divisor

@@ -1,0 +1,51 @@
+"""What the user sees during a long wait."""
+
+import io
+import re
+import threading
+from contextlib import redirect_stderr
+from gettext import NullTranslations
+
+import pytest
+
+from reportgen import progress
+from reportgen.parallel import Workers
+from reportgen.progress import Step
+
+
+class Watched(io.StringIO):
+    def __init__(self, is_terminal):
+        super().__init__()
+        self.isatty, self.has_estimate = lambda: is_terminal, threading.Event()
+
+    def write(self, text):
+        if "left" in text:
+            self.has_estimate.set()
+        return super().write(text)
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_an_estimate_is_shown_before_any_task_has_ended(is_terminal, monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.01)
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_BARS", 0.01)
+    with redirect_stderr(Watched(is_terminal)) as shown, progress.showing(NullTranslations()):
+        assert Workers(2).map(shown.has_estimate.wait, [30, 30, 30], label="Shuffling") == [True] * 3
+    assert re.search(r"Shuffling: 0 of 3, about \d+:\d\d left", shown.getvalue())
+    assert ("\r" in shown.getvalue()) == is_terminal == ("\n" not in shown.getvalue())
+
+
+def test_the_estimate_follows_the_pace_so_far():
+    step = Step("Refitting", total=10, at_once=2)
+    assert step.seconds_left(elapsed=3) == 5 * 6 - 3
+    step.finish_task(10)
+    step.finish_task(10)
+    assert step.seconds_left(elapsed=14) == 4 * 10 - 4
+    assert step.seconds_left(elapsed=40) > step.seconds_left(elapsed=14)
+
+
+def test_a_step_starts_from_the_pace_of_the_last_of_its_kind():
+    later = Step("Refitting", total=4)
+    with progress.showing(NullTranslations()):
+        progress.counted([], Step("Refitting", total=1, seconds_each=7), kind="refit")
+        progress.counted([], later, kind="refit")
+    assert later.seconds_left(elapsed=1) == 4 * 7 - 1

@@ -1,9 +1,10 @@
 """The fast path for tree ensembles: their trees in one flat form, and the rows as integer codes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from reportgen.arrays import Array, take_rows
 from reportgen.models.adapter import Adapter, Ensemble, Tree
@@ -11,14 +12,16 @@ from reportgen.parallel import Workers
 from reportgen.reliance import tree_kernel as kernel
 from reportgen.reliance.rounds import Round
 
-MOST_OUTPUT_CELLS = 32_000_000
+MOST_OUTPUT_CELLS, MOST_SPARSE_OUTPUT_CELLS = 32_000_000, 6_000_000
+DENSE_AT_ONCE = 200  # columns of a sparse matrix
 CACHE_BYTES = 400_000
 CategorySplit = tuple[int, Tree, int]  # its number among all nodes, its tree, and its number there
 
 
 class TreePath:
     def __init__(self, final: Adapter, ensemble: Ensemble, prepared: Any) -> None:
-        trees, matrix = ensemble.trees, final.tree_matrix(prepared)
+        trees, read = ensemble.trees, _reader(final, prepared)
+        self.is_sparse, self.n_inputs = sparse.issparse(prepared), prepared.shape[1]
         self.link, self.divisor = ensemble.link, ensemble.divisor
         sizes = [len(tree.feature) for tree in trees]
         starts = np.cumsum([0, *sizes[:-1]])
@@ -33,16 +36,14 @@ class TreePath:
         category_row = np.full(len(feature), -1)
         category_row[[place for place, *_ in splits]] = np.arange(len(splits))
         # The kernel's columns are those that some tree tests: twice, where missing values go left at some nodes only.
-        goes_right = (
-            np.asarray(np.isnan(matrix).any(axis=0))[np.maximum(feature, 0)]
-            & ~joined("missing_left", bool)
-            & (category_row < 0)
-        )
+        has_missing, tested = np.zeros(self.n_inputs, dtype=bool), np.unique(feature[feature >= 0])
+        has_missing[tested] = [np.isnan(line).any() for line in read(tested)]
+        goes_right = has_missing[np.maximum(feature, 0)] & ~joined("missing_left", bool) & (category_row < 0)
         variant = np.where(feature < 0, -1, 2 * feature + goes_right)
         in_use = np.bincount(variant + 1, minlength=2)[1:] > 0
         column = np.append(np.cumsum(in_use) - 1, -1)[variant]
-        self.inputs, self.n_inputs = np.flatnonzero(in_use) // 2, matrix.shape[1]
-        self.codes, levels = _coded(matrix[:, self.inputs], np.flatnonzero(in_use) % 2 == 1)
+        self.inputs = np.flatnonzero(in_use) // 2
+        self.codes, levels = _coded(read(self.inputs), prepared.shape[0], np.flatnonzero(in_use) % 2 == 1)
         ends = np.cumsum([0, *map(len, levels)])
         children = np.array([joined("left", np.int64), joined("right", np.int64)]) + np.repeat(starts, sizes)
         all_levels, edges = np.concatenate([np.empty(0), *levels]), np.array([ends[:-1], ends[1:]])
@@ -89,7 +90,7 @@ class TreePath:
         return self.link(sums)
 
     def rounds(self, blocks: Sequence[Array], donors: Array, workers: Workers) -> Iterator[Round]:
-        room = max(MOST_OUTPUT_CELLS, 3 * self.codes.size // 2)
+        room = MOST_SPARSE_OUTPUT_CELLS if self.is_sparse else max(MOST_OUTPUT_CELLS, 3 * self.codes.size // 2)
         most = int(np.clip(room // (donors.size * self.n_outputs), 1, kernel.MOST_GROUPS - 1))
         for run in _disjoint_runs(blocks, most):
             walks = [self._walk(run, donors[i : i + kernel.OWN], workers) for i in range(0, len(donors), kernel.OWN)]
@@ -97,10 +98,24 @@ class TreePath:
             yield Round(self._outputs(walks[0][0]), self._outputs, list(sums))
 
 
-def _coded(matrix: Array, missing_is_highest: Array) -> tuple[Array, list[Array]]:
+def _reader(final: Adapter, prepared: Any) -> Callable[[Array], Iterable[Array]]:
+    """What gives, for some columns, the numbers that the trees compare with their thresholds."""
+    if not sparse.issparse(prepared):
+        matrix = final.tree_matrix(prepared)
+        return lambda columns: np.ascontiguousarray(matrix[:, columns].T)
+    by_column = prepared.tocsc()
+
+    def read(columns: Array) -> Iterator[Array]:
+        for start in range(0, len(columns), DENSE_AT_ONCE):
+            yield from final.tree_matrix(by_column[:, columns[start : start + DENSE_AT_ONCE]]).T
+
+    return read
+
+
+def _coded(lines: Iterable[Array], n_rows: int, missing_is_highest: Array) -> tuple[Array, list[Array]]:
     """Each value as its rank among its column's distinct values, with missing first or last; and those values."""
-    codes, levels = np.empty(matrix.shape, dtype=np.int32), []
-    for position, column in enumerate(np.ascontiguousarray(matrix.T)):
+    codes, levels = np.empty((n_rows, len(missing_is_highest)), dtype=np.int32), []
+    for position, column in enumerate(lines):
         distinct, ranks = np.unique(column, return_inverse=True)
         codes[:, position] = ranks if missing_is_highest[position] else np.where(np.isnan(column), -1, ranks)
         levels.append(distinct[~np.isnan(distinct)].astype(float))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from reportgen import memory
 
@@ -26,7 +26,7 @@ def take_rows(table: Any, rows: Array) -> Any:
     return table.take(rows).reset_index(drop=True) if hasattr(table, "iloc") else table[rows]
 
 
-def stacked(lines: Iterable[Array], length: int, dtype: type) -> Array:
+def stacked(lines: Iterable[Array], length: int, dtype: DTypeLike) -> Array:
     """Unlike `np.array`, this does not hold the lines beside their copy."""
     return np.fromiter(lines, np.dtype((dtype, (length,))))
 

@@ -46,7 +46,7 @@ class SparseTable:
         return self.shape[0]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.columns.tolist())
+        yield from self.columns.tolist()
 
     def __getitem__(self, names: str | list[str]) -> Any:
         if isinstance(names, list):

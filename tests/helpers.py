@@ -76,6 +76,11 @@ def verdicts(report):
     return {feature.name: feature.verdict for feature in report.features}
 
 
+def same_results(one, other):
+    np.testing.assert_allclose(one.to_frame().importance, other.to_frame().importance, rtol=1e-4, atol=1e-9)
+    assert list(verdicts(one).values()) == list(verdicts(other).values())
+
+
 def check(report, code):
     return next(check for check in report.checks if check.code == code)
 

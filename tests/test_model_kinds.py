@@ -4,7 +4,20 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import check, coin, diagnose, encoded, features, mixed, notes, numbers, refusal, regression, verdicts
+from helpers import (
+    check,
+    coin,
+    diagnose,
+    encoded,
+    features,
+    mixed,
+    notes,
+    numbers,
+    refusal,
+    regression,
+    same_results,
+    verdicts,
+)
 from lightgbm import LGBMRegressor
 from scipy import sparse
 from sklearn import ensemble
@@ -21,11 +34,6 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import reportgen
-
-
-def same_results(one, other):
-    np.testing.assert_allclose(one.to_frame().importance, other.to_frame().importance, rtol=1e-4, atol=1e-9)
-    assert list(verdicts(one).values()) == list(verdicts(other).values())
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ class Associations:
         self.sample, self.widths = sample, np.array([len(terms) for terms in design.bases])
         edges = np.append(0, np.cumsum(self.widths))
         self.blocks = [np.arange(start, stop) for start, stop in pairwise(edges)]
-        self.terms, self.gram = self._sampled(design, is_part=len(sample) < len(rows))
+        self.terms, self._gram = self._sampled(design, is_part=len(sample) < len(rows))
+        self._gram_line = {term: term for term in range(len(self._gram))}
         self.r2 = self._pairwise()
         self._add_many_levels({v: renumbered(codes[sample]) for v, codes in design.levels.items()})
         np.fill_diagonal(self.r2, 0)
@@ -44,6 +45,9 @@ class Associations:
         self.relatives = [
             self.by_closeness(v, sorted({*self.direct[v], *joint})) for v, joint in enumerate(self._joint())
         ]
+        # From here on only relatives predict, and a wide table has few.
+        needed = self._terms_of(sorted({other for found in self.relatives for other in found}))
+        self._gram, self._gram_line = self._gram[needed], {term: line for line, term in enumerate(needed.tolist())}
 
     def _sampled(self, design: Design, is_part: bool) -> tuple[PackedList, Array]:
         """Each variable's terms on the sample, and the Gram matrix of them all."""
@@ -74,7 +78,7 @@ class Associations:
             columns = np.array([self.blocks[v] for v in by_width[right]])
             for some in np.array_split(by_width[left], 1 + len(by_width[left]) // VARIABLES_AT_ONCE):
                 rows = np.array([self.blocks[v] for v in some])
-                cross = self.gram[rows[:, None, :, None], columns[None, :, None, :]]
+                cross = self._gram[rows[:, None, :, None], columns[None, :, None, :]]
                 found = (cross**2).sum(axis=(2, 3))  # an upper bound, made exact only where it could matter
                 close = found > ONE_COLUMN / 4
                 found[close] = np.linalg.svd(cross[close], compute_uv=False)[:, 0] ** 2
@@ -107,9 +111,9 @@ class Associations:
         used = np.concatenate(blocks)
         if not 2 < len(used) <= max(limit, self.n_rows / 2):
             return [[] for _ in blocks]
-        ridged = self.gram[np.ix_(used, used)].astype(float)
+        ridged = self._gram[np.ix_(used, used)].astype(float)
         ridged[np.diag_indices(len(used))] += RIDGE
-        precision = np.zeros(self.gram.shape, dtype=np.float32)
+        precision = np.zeros(self._gram.shape, dtype=np.float32)
         # It is symmetric, and LAPACK works in place only on the transpose.
         precision[np.ix_(used, used)] = linalg.inv(ridged.T, overwrite_a=True, check_finite=False)
         return [
@@ -143,9 +147,13 @@ class Associations:
         return [*chosen, *(int(twin) for twin in twins if twin != variable)]
 
     def regression(self, variable: int, direction: Array, others: Sequence[int]) -> tuple[Array, Array, Array]:
-        used = np.concatenate([np.empty(0, dtype=np.intp), *(self.blocks[other] for other in others)])
-        target = self.gram[np.ix_(used, self.blocks[variable])] @ direction
-        return used, target, np.linalg.solve(self.gram[np.ix_(used, used)] + RIDGE * np.eye(len(used)), target)
+        used = self._terms_of(others)
+        lines = np.array([self._gram_line[term] for term in used.tolist()], dtype=np.intp)
+        target = self._gram[np.ix_(lines, self.blocks[variable])] @ direction
+        return used, target, np.linalg.solve(self._gram[np.ix_(lines, used)] + RIDGE * np.eye(len(used)), target)
+
+    def _terms_of(self, variables: Sequence[int]) -> Array:
+        return np.concatenate([np.empty(0, dtype=np.intp), *(self.blocks[variable] for variable in variables)])
 
     def explained(self, variable: int, direction: Array, others: Sequence[int]) -> float:
         """The adjusted R² of one curve of the variable, from the others."""
@@ -153,7 +161,7 @@ class Associations:
         return float(1 - (1 - target @ coefficients) * self.n_rows / max(self.n_rows - len(used), 1))
 
     def predicted_by(self, variable: int, others: Sequence[int]) -> tuple[Array, Array] | None:
-        """The variable's most predictable curve, and its prediction from the others."""
+        """The variable's most predictable curve, and its prediction from others that are relatives of any."""
         width, others = self.widths[variable], [other for other in others if self.widths[other]][:30]
         if not width or not others:
             return None

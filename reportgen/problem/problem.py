@@ -14,7 +14,6 @@ from reportgen.models.model import Model
 from reportgen.options import Score, Settings, score_name
 from reportgen.report.results import Loss, Note, Unseen
 from reportgen.sampling import balanced_sample
-from reportgen.sparse_table import SparseTable
 from reportgen.tables.levels import affirmative
 from reportgen.tables.stack import Stack
 from reportgen.tables.variables import Variable
@@ -22,7 +21,7 @@ from reportgen.tables.variables import Variable
 
 @dataclass(frozen=True)
 class Rows:
-    X: pd.DataFrame | SparseTable | Stack  # only all the rows are a stack, never those that `take` gives
+    X: pd.DataFrame  # or a SparseTable; or, until `take` or `whole`, a Stack
     y: Array  # class positions as integers, or values as floats on the scale that the model was fitted on
     y_given: Array  # on the target's own scale
     offset: Array

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.utils import gen_batches
 
 from reportgen.arrays import Array, evenly_spaced, take_rows
 from reportgen.problem.problem import Rows
@@ -62,15 +61,19 @@ def _hashes(X: pd.DataFrame, columns: Iterable[str]) -> Array:
     """A sum over the cells of each row, so that one cell can be exchanged for another."""
     total = np.zeros(len(X), dtype=np.uint64)
     for name in columns:
-        column = X[name]
-        if column.dtype.kind in "fiub":
-            cells = as_numbers(column).astype(np.float32).view(np.uint32).astype(np.uint64)
-        else:
-            cells = pd.util.hash_pandas_object(column.astype(str), index=False).to_numpy(copy=True)
-        cells += np.uint64((1 + X.columns.get_loc(name)) << 32)
-        for some in gen_batches(len(cells), HASHED_AT_ONCE):
-            total[some] += pd.util.hash_array(cells[some])
+        column, salt = X[name], np.uint64((1 + X.columns.get_loc(name)) << 32)
+        for start in range(0, len(X), HASHED_AT_ONCE):
+            some = slice(start, start + HASHED_AT_ONCE)
+            total[some] += pd.util.hash_array(
+                _as_integers(column.iloc[some] if len(X) > HASHED_AT_ONCE else column) + salt
+            )
     return total
+
+
+def _as_integers(column: pd.Series) -> Array:
+    if column.dtype.kind in "fiub":
+        return as_numbers(column).astype(np.float32).view(np.uint32).astype(np.uint64)
+    return np.asarray(pd.util.hash_pandas_object(column.astype(str), index=False))
 
 
 def _match_rate(keys: Array, cells: Array, matches: pd.Series) -> float:

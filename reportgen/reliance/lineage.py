@@ -87,5 +87,10 @@ def _rows_that_vary(table: Any) -> Array:
     """With the first row, enough rows for every column that varies to vary among them."""
     if not sparse.issparse(table):
         return np.asarray((table != table[0]).argmax(axis=0))
-    # A scaled column is stored in nearly every row, so its first stored row need not differ from the first row.
-    return np.union1d(np.ravel(table.argmax(axis=0)), np.ravel(table.argmin(axis=0)))
+    by_column = table.tocsc()
+    by_column.eliminate_zeros()
+    first_stored = by_column.indices[by_column.indptr[:-1][np.diff(by_column.indptr) > 0]]
+    # A column that is stored in the first row may have the same value in its next rows.
+    in_first = by_column[:, table[0].indices]
+    extremes = [np.ravel(in_first.argmax(axis=0)), np.ravel(in_first.argmin(axis=0))] if in_first.shape[1] else []
+    return np.unique(np.concatenate([first_stored, *extremes]))

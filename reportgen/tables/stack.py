@@ -43,7 +43,7 @@ class Stack:
         return sum(map(len, self.parts)) if self.kept is None else len(self.kept)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.columns)
+        yield from self.columns
 
     def __getitem__(self, names: str | list[str]) -> "pd.Series | Stack":
         pieces = [part[names] for part in self.parts]

@@ -22,7 +22,7 @@ TOP_ROWS = 500
 @dataclass(frozen=True)
 class Table:
     source: str
-    frame: pd.DataFrame | SparseTable
+    frame: pd.DataFrame  # or a SparseTable
     reading: Reading = field(default_factory=Reading)
     lines: Array | None = None  # each row's number in a text file or sheet, whose cells are text unless plain numbers
     delimiter: str | None = None

@@ -35,18 +35,19 @@ class Step:
         if self.done >= self.at_once:
             self.seconds_each = elapsed * self.at_once / self.done
 
-    def seconds_left(self, elapsed: float) -> float:
-        """A task of unknown length, or one that is overdue, is taken to be half done."""
-        waited = elapsed - self.last_done
-        each = self.seconds_each if waited < self.seconds_each else 2 * waited
-        return max(each * math.ceil((self.total - self.done) / self.at_once) - waited, 0)
-
     def sentence(self, catalogue: NullTranslations, elapsed: float) -> str:
-        say = catalogue.gettext
-        if not self.total:
-            return say("%(step)s: %(time)s so far") % {"step": say(self.label), "time": _minutes(elapsed)}
-        figures = {"done": self.done, "total": self.total, "time": _minutes(self.seconds_left(elapsed))}
-        return say("%(step)s: %(done)s of %(total)s, about %(time)s left") % {"step": say(self.label), **figures}
+        say, waited = catalogue.gettext, elapsed - self.last_done
+        turns = math.ceil((self.total - self.done) / self.at_once)
+        if turns and waited < self.seconds_each:
+            words, seconds = (
+                say("%(step)s: %(done)s of %(total)s, about %(time)s left"),
+                turns * self.seconds_each - waited,
+            )
+        elif turns > 1:  # the tasks under way have not ended, and those to come are taken to be as long
+            words, seconds = say("%(step)s: %(done)s of %(total)s, at least %(time)s left"), (turns - 1) * waited
+        else:
+            words, seconds = say("%(step)s: %(time)s so far"), elapsed
+        return words % {"step": say(self.label), "done": self.done, "total": self.total, "time": _minutes(seconds)}
 
 
 class _Display:

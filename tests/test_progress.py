@@ -30,17 +30,22 @@ def test_an_estimate_is_shown_before_any_task_has_ended(is_terminal, monkeypatch
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_BARS", 0.01)
     with redirect_stderr(Watched(is_terminal)) as shown, progress.showing(NullTranslations()):
         assert Workers(2).map(shown.has_estimate.wait, [30, 30, 30], label="Shuffling") == [True] * 3
-    assert re.search(r"Shuffling: 0 of 3, about \d+:\d\d left", shown.getvalue())
+    assert re.search(r"Shuffling: 0 of 3, at least \d+:\d\d left", shown.getvalue())
     assert ("\r" in shown.getvalue()) == is_terminal == ("\n" not in shown.getvalue())
+
+
+def said(step, elapsed):
+    return step.sentence(NullTranslations(), elapsed).removeprefix("Refitting: ")
 
 
 def test_the_estimate_follows_the_pace_so_far():
     step = Step("Refitting", total=10, at_once=2)
-    assert step.seconds_left(elapsed=3) == 5 * 6 - 3
-    step.finish_task(10)
-    step.finish_task(10)
-    assert step.seconds_left(elapsed=14) == 4 * 10 - 4
-    assert step.seconds_left(elapsed=40) > step.seconds_left(elapsed=14)
+    assert said(step, elapsed=3) == "0 of 10, at least 0:12 left"
+    step.finish_task(20)
+    step.finish_task(20)
+    assert said(step, elapsed=24) == "2 of 10, about 1:16 left"
+    assert said(step, elapsed=50) == "2 of 10, at least 1:30 left"
+    assert said(Step("Refitting"), elapsed=61) == "1:01 so far"
 
 
 def test_a_step_starts_from_the_pace_of_the_last_of_its_kind():
@@ -48,4 +53,4 @@ def test_a_step_starts_from_the_pace_of_the_last_of_its_kind():
     with progress.showing(NullTranslations()):
         progress.counted([], Step("Refitting", total=1, seconds_each=7), kind="refit")
         progress.counted([], later, kind="refit")
-    assert later.seconds_left(elapsed=1) == 4 * 7 - 1
+    assert said(later, elapsed=1) == "0 of 4, about 0:27 left"

@@ -131,8 +131,9 @@ def test_every_step_shows_its_progress_in_russian():
     source = "".join(path.read_text() for path in Path(reportgen.__file__).parent.rglob("*.py"))
     labels = re.findall(r'(?:label=|workers, |Step\()"([A-Z][a-z ]+)"', source)
     steps = [progress.Step(label, total) for label in labels for total in (0, 3)]
+    steps.append(progress.Step(labels[0], 3, seconds_each=9))
     shown = "\n".join(step.sentence(translations("ru"), elapsed=5) for step in steps)
-    assert shown.count(": 0 из 3, осталось около 0:25") == len(labels) > 15 and not re.search("[A-Za-z]", shown)
+    assert shown.count(": 0 из 3, осталось не менее 0:10") == len(labels) > 15 and not re.search("[A-Za-z]", shown)
 
 
 def test_page_one_fits_with_long_names_and_a_long_purpose(russian, tmp_path):

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import linalg
 
 from reportgen.arrays import Array
 from reportgen.families import SquaredError
+from reportgen.information.curvature import ROUNDING, Curvature, Solver, Whitened, gram, is_most
 from reportgen.information.outcomes import Outcome
 from reportgen.information.significance import Statistic
 
@@ -15,7 +16,6 @@ from reportgen.information.significance import Statistic
 LEAST_PENALTY_PER_ROW = 2e-5
 # A perfect fit would make every rounding error significant.
 LEAST_DISPERSION = 1e-5
-ROUNDING = 4e-6
 # Newton's method stops when a step would gain under this part of one degree of freedom, and takes a new curvature
 # when a step gains more than that part of the last. Both trade time for digits that no verdict needs.
 TOLERANCE, SLOW_PROGRESS = 0.01, 0.2
@@ -28,18 +28,11 @@ PRIOR_PRECISION, PENALTY_PER_TERM_AND_EVENT = 0.25, 5
 MOST_LEVERAGE = 0.75
 MOST_TERMS_WEIGHED = 100
 MOST_UNITS_CORRECTED = 10_000
-BLOCK_ROWS = 4096
 # A residual counts as at least this part of a typical one. Both are checked on `upper_quantile` and `outliers`.
 SMALL_RESIDUAL = 0.2
 SIZING_ROUNDS = 2
 # Twice the log likelihood ratio for each row. Checked on `rates_by_exposure`, against `weighted` and `heavy_weights`.
 CLEARLY_PRECISIONS = 0.1
-
-
-@dataclass(frozen=True)
-class Curvature:
-    weight: Array
-    hessian: Array  # over all terms, without the penalty
 
 
 @dataclass(frozen=True)
@@ -57,6 +50,7 @@ class Glm:
     def __init__(self, terms: Array, outcome: Outcome, near: Array | None = None) -> None:
         """The first row of `terms` is the constant 1. `near` holds a similar model's predictions, to start from."""
         self.outcome = outcome
+        self._shared: Curvature | None = None
         self.terms = terms if isinstance(outcome.rows, slice) else np.ascontiguousarray(terms[:, outcome.rows])
         n_terms, n_rows = self.terms.shape
         constant, strength = np.full(n_rows, outcome.constant), LEAST_PENALTY_PER_ROW * n_rows
@@ -69,18 +63,22 @@ class Glm:
         active, near = np.arange(n_terms), constant if near is None else near
         curvature = self._curvature(near)
         target = self.terms @ (curvature.weight * near).astype(np.float32)
-        fit = self._minimise(active, linalg.cho_solve(self._factor(curvature, active), target), curvature)
+        fit = self._minimise(active, curvature.solver(active)(target), curvature)
         # Every later test leans on this curvature, so it is taken at the optimum itself.
         self.full = fit if outcome.loss.is_quadratic else self._minimise(active, fit.beta, self._curvature(fit.eta))
+        self._shared = self.full.curvature
 
     def _curvature(self, eta: Array) -> Curvature:
         weight = self.outcome.curvature(eta).astype(np.float32)
-        return Curvature(weight, _gram(self.terms, weight))
+        return Curvature(weight, gram(self.terms, weight), self.penalty)
 
-    def _factor(self, curvature: Curvature, active: Array) -> tuple[Array, bool]:
-        matrix = curvature.hessian[np.ix_(active, active)]
-        matrix[np.diag_indices_from(matrix)] += self.penalty[active] + ROUNDING * np.diag(matrix)
-        return linalg.cho_factor(matrix, check_finite=False)  # type: ignore[no-any-return]
+    def _solver(self, curvature: Curvature, active: Array) -> Solver:
+        """Most fits share the full one's curvature, which is worth inverting for them."""
+        return (
+            curvature.solver_by_inverse(active)
+            if curvature is self._shared and is_most(active, self.terms)
+            else curvature.solver(active)
+        )
 
     def _at(self, beta: Array) -> tuple[Array, float, float]:
         eta = beta.astype(np.float32) @ self.terms
@@ -92,11 +90,11 @@ class Glm:
         Where a new curvature would only be a multiple of the old, the secant rule (Barzilai and Borwein 1988) finds it.
         """
         loss, (eta, deviance, penalty) = self.outcome.loss, self._at(beta)
-        previous, factor, stretch, last = np.inf, self._factor(curvature, active), 1.0, None
+        previous, solve, stretch, last = np.inf, self._solver(curvature, active), 1.0, None
         for _ in range(MOST_STEPS):
             score = self.outcome.score(eta)
             gradient = (self.terms @ score.astype(np.float32) - self.penalty * beta)[active]
-            newton = linalg.cho_solve(factor, gradient, check_finite=False)
+            newton = solve(gradient)
             if last is not None and (turn := float((last[1] - gradient) @ (last[2] - newton))) > 0:
                 stretch = float(np.clip(last[0] @ (last[1] - gradient) / turn, *STRETCH_LIMITS))
             step = np.zeros_like(beta)
@@ -113,7 +111,7 @@ class Glm:
             beta, (eta, deviance, penalty) = beta + length * step, trial
             if loss.curvature_follows_fit and (length < 1 or expected > SLOW_PROGRESS * previous):
                 curvature, expected = self._curvature(eta), np.inf
-                factor = self._factor(curvature, active)
+                solve = curvature.solver(active)
             elif not loss.curvature_follows_fit and not loss.is_quadratic:
                 last = length * step[active], gradient, newton
             previous = expected
@@ -130,14 +128,9 @@ class Glm:
         active = np.setdiff1d(self.full.active, dropped)
         beta = self.full.beta.copy()
         # Start from where the other terms take over as much of the dropped ones' work as they can.
-        beta -= self._inverse[:, dropped] @ np.linalg.solve(self._inverse[np.ix_(dropped, dropped)], beta[dropped])
+        beta -= self.full.curvature.takeover(dropped) @ beta[dropped]
         beta[dropped] = 0
         return self._minimise(active, beta, self.full.curvature)
-
-    @cached_property
-    def _inverse(self) -> Array:
-        factor = self._factor(self.full.curvature, self.full.active)
-        return np.asarray(linalg.cho_solve(factor, np.eye(len(self.terms)), check_finite=False))
 
     def residuals(self, fit: Fit) -> tuple[Array, Array]:
         """Each row's weighted residual, and its weighted variance."""
@@ -153,16 +146,17 @@ class Glm:
         H is the curvature and J the sum of the units' squared scores, with each residual as it was before its own
         leverage drew it in. Among very many units, a sample gives the ratio.
         """
-        outcome = self.outcome
-        n_units = len(outcome.y) if outcome.by_unit is None else outcome.by_unit.shape[0]
-        step = -(-n_units // MOST_UNITS_CORRECTED)
-        members = None if outcome.by_unit is None else outcome.by_unit[::step]
-        rows = slice(None, None, step) if members is None else members.indices
-        terms, traces = self.terms[:, rows][small.active], list[float]()
+        rows, members, step = self._sample
+        traces, is_quadratic = list[float](), self.outcome.loss.is_quadratic
         for fit in (small, large):
             residual, variance = (part[rows] for part in self.residuals(fit))
-            if not traces or not outcome.loss.is_quadratic:
-                white = _whitened(terms, variance, self.penalty[small.active] / step)
+            if not traces or not is_quadratic:
+                if (is_quadratic or fit is self.full) and is_most(small.active, self.terms):
+                    white = self._whitened.only(small.active)
+                else:
+                    white = Whitened.of(
+                        self.terms[:, rows][small.active], variance, self.penalty[small.active] / step
+                    ).terms
                 lengths = np.einsum("tr,tr->r", white, white)
             residual = residual / np.sqrt(1 - np.minimum(variance * lengths, MOST_LEVERAGE))
             if members is None:
@@ -170,6 +164,19 @@ class Glm:
             else:
                 traces.append(float(np.square(np.add.reduceat(white * residual, members.indptr[:-1], axis=1)).sum()))
         return traces[0] - traces[1]
+
+    @cached_property
+    def _sample(self) -> tuple[Array | slice, Any, int]:
+        """The rows of one unit in `step`; the matrix that sums them into units, if one is needed; and `step`."""
+        by_unit = self.outcome.by_unit
+        step = -(-(len(self.outcome.y) if by_unit is None else by_unit.shape[0]) // MOST_UNITS_CORRECTED)
+        members = None if by_unit is None else by_unit[::step]
+        return slice(None, None, step) if members is None else members.indices, members, step
+
+    @cached_property
+    def _whitened(self) -> Whitened:
+        rows, _, step = self._sample
+        return Whitened.of(np.ascontiguousarray(self.terms[:, rows]), self.full_residuals[1][rows], self.penalty / step)
 
     def dispersion(self, pearson: float, n_terms: int) -> float:
         n_rows = len(self.outcome.y)
@@ -193,11 +200,13 @@ class Glm:
     def _leverage_corrections(self) -> tuple[float, Array]:
         """Fitting draws residuals towards zero. These factors undo that, for a row and for each unit's total."""
         weight = self.full.curvature.weight
-        by_row = 1 / np.sqrt(1 - min(np.sum(self._inverse * self.full.curvature.hessian) / len(weight), MOST_LEVERAGE))
+        by_row = 1 / np.sqrt(
+            1 - min(np.sum(self.full.curvature.inverse * self.full.curvature.hessian) / len(weight), MOST_LEVERAGE)
+        )
         if self.outcome.by_unit is None:
             return float(by_row), np.empty(0)
         sums = self.outcome.unit_sums((self.terms * weight).T)
-        leverage = np.einsum("ud,ud->u", sums @ self._inverse, sums) / self.outcome.unit_sums(weight)
+        leverage = np.einsum("ud,ud->u", sums @ self.full.curvature.inverse, sums) / self.outcome.unit_sums(weight)
         return float(by_row), np.maximum(1 / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE)), by_row)
 
     def _unit_scores(self, projected: Array, residual: Array, variance: Array, whiten: Array) -> tuple[Array, float]:
@@ -229,24 +238,22 @@ class Glm:
         outcome, curvature = self.outcome, fit.curvature
         cross = curvature.hessian[:, positions] if positions is not None else self.terms @ (tested * curvature.weight).T
         projection = np.zeros((len(self.terms), len(tested)), dtype=np.float32)
-        projection[fit.active] = linalg.cho_solve(
-            self._factor(curvature, fit.active), cross[fit.active], check_finite=False
-        )
+        projection[fit.active] = self._solver(curvature, fit.active)(cross[fit.active])
         few = fit.active if len(fit.active) < len(self.terms) / 4 else slice(None)  # picking rows copies them
         projected = tested - projection[few].T @ self.terms[few]
         variance = outcome.curvature(fit.eta)
-        information = _gram(projected, variance)
+        information = gram(projected, variance)
         padded = information + np.diag(self.penalty[-1] + ROUNDING * np.diag(information))
         whiten = np.linalg.inv(np.linalg.cholesky(padded))
         residual = outcome.score(fit.eta).astype(np.float32)
         value = float(np.sum((whiten @ (projected @ residual)) ** 2))
         scores, n_units = self._unit_scores(projected, residual, variance, whiten)
-        observed = whiten @ _gram(scores) @ whiten.T
+        observed = whiten @ gram(scores) @ whiten.T
         dispersion = self.dispersion(fit.pearson, len(fit.active))
         noise_weight = outcome.weight if self._weights_sample_rows else None
         if noise_weight is None and np.ptp(outcome.weight):
             dispersion = self.dispersion(float(residual @ residual.astype(float) / variance.mean()), len(fit.active))
-        implied = information if noise_weight is None else _gram(projected, variance * noise_weight)
+        implied = information if noise_weight is None else gram(projected, variance * noise_weight)
         implied = dispersion * whiten @ implied @ whiten.T
         mean, implied_mean = float(np.trace(observed)), float(np.trace(implied))
         if implied_mean <= 0:
@@ -279,22 +286,3 @@ def _relative_spread(terms: Array, outcome: Outcome, residual: Array) -> Array:
     by_chance = (len(terms) - 1) * fit.deviance / max(len(logs) - len(terms), 1)
     kept = max(1 - by_chance / max(float(logs @ logs) - fit.deviance, 1e-12), 0)
     return np.asarray(np.exp(kept * fit.eta.astype(float)))
-
-
-def _whitened(terms: Array, weight: Array, penalty: Array) -> Array:
-    """Combinations of the terms whose penalised curvature is the identity."""
-    hessian = _gram(terms, weight)
-    hessian[np.diag_indices_from(hessian)] += penalty + ROUNDING * np.diag(hessian)
-    inverse, _ = linalg.lapack.dtrtri(np.linalg.cholesky(hessian), lower=True)
-    return np.asarray(inverse.astype(np.float32) @ terms)
-
-
-def _gram(terms: Array, weight: Array | None = None) -> Array:
-    """Products in single precision, added up in double, a block of rows at a time."""
-    total = np.zeros((len(terms), len(terms)))
-    step = max(BLOCK_ROWS, 100_000 // len(terms))
-    for start in range(0, terms.shape[1], step):
-        block = terms[:, start : start + step]
-        block = block if weight is None else block * np.sqrt(weight[start : start + step], dtype=np.float32)
-        total += block @ block.T
-    return total

@@ -49,7 +49,9 @@ def with_interactions(
 ) -> tuple[Additive, float]:
     """The model with every kind of term, and the deviance removed by those that only approximate an interaction."""
     plain = with_contrasts(model, values, associations, workers)
-    model = with_multiplying_effects(with_products(plain, values, effective_rows), plain, effective_rows)
+    model = with_multiplying_effects(
+        with_products(plain, values, effective_rows, workers), plain, effective_rows, workers
+    )
     model = with_crossings(model, values, rows, seed)
     removed = max(plain.deviance() - model.deviance(), 0)
     return with_rivals(model, values, associations.relatives, alpha, workers), removed
@@ -69,18 +71,20 @@ def with_contrasts(model: Additive, values: list[Values], associations: Associat
     return model
 
 
-def with_products(model: Additive, values: list[Values], effective_rows: float) -> Additive:
+def with_products(model: Additive, values: list[Values], effective_rows: float, workers: Workers) -> Additive:
     """Products of two or three variables' leading terms that explain the residuals beyond doubt."""
     room = int(min(effective_rows / ROWS_PER_PRODUCT, MOST_PRODUCTS))
     for _ in range(3):
-        found = _products(model, values, range(len(values)), NONE, room)
+        found = _products(model, values, range(len(values)), NONE, room, workers)
         if not found:
             break
         model, room = model.extended(found), room - len(found)
     return model
 
 
-def with_multiplying_effects(model: Additive, main_effects: Additive, effective_rows: float) -> Additive:
+def with_multiplying_effects(
+    model: Additive, main_effects: Additive, effective_rows: float, workers: Workers
+) -> Additive:
     """Where effects multiply, every pair of them interacts a little, and most too little to be found alone.
 
     Tukey's (1949) test for non-additivity finds them together. The products of the strongest effects then all enter.
@@ -90,7 +94,8 @@ def with_multiplying_effects(model: Additive, main_effects: Additive, effective_
         test += glm.score_test(fit, orthonormal([np.square(fit.eta - fit.eta.mean(), dtype=float)], len(fit.eta), 0))
     if test.p_value >= ENTRY_LEVEL:
         return model
-    tests = {v: main_effects.test(frozenset([v])) for v in sorted(design.adjusted) if len(design.bases[v])}
+    curved = [v for v in sorted(design.adjusted) if len(design.bases[v])]
+    tests = dict(zip(curved, workers.map(main_effects.test, [frozenset([v]) for v in curved]), strict=True))
     strongest = sorted((v for v in tests if tests[v].p_value < MULTIPLYING_LEVEL), key=lambda v: -tests[v].gain)
     curves = {v: main_effects.effect(v, ()) @ design.bases[v] for v in strongest[:MOST_MULTIPLYING]}
     pairs = list(combinations(curves, 2))[: int(effective_rows / ROWS_PER_PRODUCT)]
@@ -108,7 +113,7 @@ def with_rivals(
         if not relatives[variable] or (own := model.test(gone)).p_value >= alpha:
             return []
         among = list(dict.fromkeys([*model.design.partners(variable), *relatives[variable]]))[:MOST_RIVAL_FACTORS]
-        found = _products(model, values, among, gone, MOST_RIVAL_TERMS)
+        found = _products(model, values, among, gone, MOST_RIVAL_TERMS, Workers())
         terms = np.concatenate([np.empty((0, model.n_rows), np.float32), *(block.terms for block in found)])
         return found if model.outside_test(terms, model.fits(gone)).gain > RIVAL_PART * own.gain else []
 
@@ -117,7 +122,7 @@ def with_rivals(
 
 
 def _products(
-    model: Additive, values: list[Values], among: Collection[int], without: Variables, most: int
+    model: Additive, values: list[Values], among: Collection[int], without: Variables, most: int, workers: Workers
 ) -> list[Block]:
     owners, factors, n_lines = _factors(model.design, values, among)
     if len(set(owners)) < 2 or most <= 0:
@@ -126,14 +131,15 @@ def _products(
     level, fits = ENTRY_LEVEL / (len(owners) ** 2 / 2 + n_triples) / len(model.glms), model.fits(without)
     scores = dict(sorted(_scan(model, fits, factors, n_lines if n_triples else 0, level), key=lambda pair: pair[1]))
     keys = [key for key in sorted(scores, key=lambda key: -scores[key]) if len({owners[i] for i in key}) == len(key)]
-    found = []
-    for key in keys[:most]:
+
+    def confirmed(key: tuple[int, ...]) -> Block | None:
         term = np.prod(factors[list(key)], axis=0, keepdims=True)
         term = (term - term.mean()) / max(float(term.std()), 1e-6)
         # The scan took rows as independent and ignored the other terms; this test does neither.
-        if model.outside_test(term, fits).p_value < level:
-            found.append(Block(frozenset(owners[i] for i in key), term))
-    return found
+        is_real = model.outside_test(term, fits).p_value < level
+        return Block(frozenset(owners[i] for i in key), term) if is_real else None
+
+    return list(filter(None, workers.map(confirmed, keys[:most])))
 
 
 def _factors(design: Design, values: list[Values], among: Collection[int]) -> tuple[list[int], Array, int]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from reportgen.arrays import Array
 from reportgen.information.additive import Additive
-from reportgen.information.glm import ROUNDING
+from reportgen.information.curvature import ROUNDING
 
 
 def normal_equations(model: Additive) -> tuple[Array, Array, Array]:

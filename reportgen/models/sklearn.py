@@ -62,7 +62,8 @@ class ScikitLearn(Adapter):
     def labels_follow_outputs(self) -> bool:
         trees = isinstance(self.estimator, (*FORESTS, *BOOSTING, *HISTOGRAM, BaseDecisionTree))
         linear = type(self.estimator).__module__.startswith("sklearn.linear_model")
-        return (trees or linear) and super().labels_follow_outputs()
+        by_sign = isinstance(self.estimator, svm.SVC | svm.NuSVC) and not self._is_paired()
+        return (trees or linear or by_sign) and super().labels_follow_outputs()
 
     def forest_size(self) -> int:
         return len(self.estimator.estimators_) if isinstance(self.estimator, FORESTS) else 0
@@ -141,12 +142,14 @@ class ScikitLearn(Adapter):
             return matrix
         return matrix[:, np.argsort(np.argsort(~self.estimator.is_categorical_, kind="stable"))]
 
-    def linear(self) -> Linear | None:
-        # A support vector classifier's coefficients are for pairs of classes, and its probabilities are fitted apart.
-        is_paired = isinstance(self.estimator, svm.SVC | svm.NuSVC) and (
+    def _is_paired(self) -> bool:
+        """A support vector classifier decides between pairs of classes, and its probabilities are fitted apart."""
+        return isinstance(self.estimator, svm.SVC | svm.NuSVC) and (
             len(self.estimator.classes_) > 2 or self.offers("predict_proba")
         )
-        if not hasattr(self.estimator, "coef_") or is_paired:
+
+    def linear(self) -> Linear | None:
+        if not hasattr(self.estimator, "coef_") or self._is_paired():
             return None
         coefficients = np.atleast_2d(dense(self.estimator.coef_)).T
         return Linear(coefficients, self._link()) if len(coefficients) == self.width() else None

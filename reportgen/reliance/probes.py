@@ -24,7 +24,7 @@ PROBES = {f"\0probe {i}": levels for i, levels in enumerate((0, 0, 2, 6))}
 HAS_FEW_VALUES = np.array(list(PROBES.values())) > 0
 KEPT_UNITS = 0.8
 REPEATS = 4
-RANKING_ROWS = 4_000
+RANKING_ROWS = 2_000
 TRAINING_ROWS = 2_000
 
 log = logging.getLogger(__name__)

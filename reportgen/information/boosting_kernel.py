@@ -74,19 +74,24 @@ def _add_row(typing_context: Any, sums: Any, cell: Any, gradient: Any, curvature
 
 @inner()
 def _count(bins: Array, columns: Array, edges: Array, rows: Array, stats: Array, sums: Array) -> None:
-    """Two columns at a time, so that one's sums are added while the other's wait. An odd one out is a pair alone."""
+    """Four columns at a time, so that one's sums are added while the others' wait."""
     for cell in range(len(sums)):
         for lane in range(CELL):
             sums[cell, lane] = 0
-    for place in range(0, len(columns), 2):
-        is_pair = place + 1 < len(columns)
-        line, other_line = bins[columns[place]], bins[columns[place + is_pair]]
-        start, other_start = edges[place], edges[place + is_pair]
+    whole = len(columns) - len(columns) % 4
+    for at in range(0, whole, 4):
+        a, b, c, d = bins[columns[at]], bins[columns[at + 1]], bins[columns[at + 2]], bins[columns[at + 3]]
+        from_a, from_b, from_c, from_d = edges[at], edges[at + 1], edges[at + 2], edges[at + 3]
         for row in rows:
             gradient, curvature = stats[0, row], stats[1, row]
-            _add_row(sums, start + line[row], gradient, curvature)
-            if is_pair:
-                _add_row(sums, other_start + other_line[row], gradient, curvature)
+            _add_row(sums, from_a + a[row], gradient, curvature)
+            _add_row(sums, from_b + b[row], gradient, curvature)
+            _add_row(sums, from_c + c[row], gradient, curvature)
+            _add_row(sums, from_d + d[row], gradient, curvature)
+    for at in range(whole, len(columns)):
+        a, from_a = bins[columns[at]], edges[at]
+        for row in rows:
+            _add_row(sums, from_a + a[row], stats[0, row], stats[1, row])
 
 
 @inner()

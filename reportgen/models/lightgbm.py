@@ -176,15 +176,16 @@ class LightGBM(Adapter):
         )
 
     def ensemble(self) -> Ensemble | None:
-        header, *trees = self._sections
         if self._setting("linear_tree") == "1" or self._objective_line.endswith((" sqrt", "_lambda")):
             return None
+        rounds = len(self._trees) / self.booster.num_model_per_iteration()
+        divisor = rounds if "average_output" in self._sections[0] else 1.0
+        return Ensemble(self._trees, self._link(), divisor, has_offset=False)
+
+    @cached_property
+    def _trees(self) -> list[Tree]:
         outputs = self.booster.num_model_per_iteration()
-        divisor = len(trees) / outputs if "average_output" in header else 1.0
-        link = self._link()
-        return Ensemble(
-            [_tree(tree, number % outputs) for number, tree in enumerate(trees)], link, divisor, has_offset=False
-        )
+        return [_tree(fields, number % outputs) for number, fields in enumerate(self._sections[1:])]
 
     def tree_matrix(self, X: Any) -> Array:
         positions = [i for i, dtype in enumerate(getattr(X, "dtypes", [])) if dtype.name == "category"]

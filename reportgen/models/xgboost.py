@@ -184,9 +184,12 @@ class XGBoost(Adapter):
     def ensemble(self) -> Ensemble | None:
         if self._config["gradient_booster"]["name"] != "gbtree":
             return None
+        return Ensemble(self._trees, self._link())
+
+    @cached_property
+    def _trees(self) -> list[Tree]:
         model = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-        trees = [_tree(tree, output) for tree, output in zip(model["trees"], model["tree_info"], strict=True)]
-        return Ensemble(trees, self._link())
+        return [_tree(tree, output) for tree, output in zip(model["trees"], model["tree_info"], strict=True)]
 
     def linear(self) -> Linear | None:
         if not self._is_linear:

@@ -20,6 +20,8 @@ CELL = 4
 LEVEL_SMOOTHING = 5
 # For each node: its column (-1 at a leaf), which of that column's bins go right, and its value.
 Tree = tuple[Array, Array, Array]
+# Room to sort a category in: its levels and their means as they come, and its levels and their cells in order.
+Sorting = tuple[Array, Array, Array, Array]
 
 
 def grow(
@@ -34,7 +36,8 @@ def grow(
     totals, sums = np.zeros((NODES, CELL)), np.empty((SPLITS, edges[-1], CELL))
     totals[0, :3] = *stats.sum(axis=1), n_rows
     rows, spans = np.arange(2 * n_rows, dtype=np.uint32), np.full((NODES, 2), (0, n_rows))
-    scratch = rows[:n_rows], rows[n_rows:], spans, np.zeros(NODES), np.empty(widest, np.int64), np.empty((widest, CELL))
+    sorting = np.empty(widest, np.int64), np.empty(widest), np.zeros(widest, np.int64), np.zeros((widest, CELL))
+    scratch = rows[:n_rows], rows[n_rows:], spans, np.zeros(NODES), sorting
     _split_nodes(bins, edges, is_category, columns, stats, costs, ridge, sums, totals, feature, goes_right, *scratch)
     return feature, goes_right, totals[:, 0] / (totals[:, 1] + ridge)
 
@@ -108,31 +111,24 @@ def _divide(rows: Array, line: Array, goes_right: Array, spare: Array) -> int:
 
 
 @inner()
-def _sort_levels(cells: Array, ridge: float, order: Array, ordered: Array) -> int:
-    """Puts the levels that have rows into `order`, and their cells into `ordered`. Returns their number."""
+def _sort_levels(cells: Array, ridge: float, sorting: Sorting) -> int:
+    """Puts the levels that have rows in order, with their cells, and returns their number.
+
+    A level's place is the count of those below it. That is quadratic, but vectorised and free of branches.
+    """
+    seen, means, order, ordered = sorting
     n_seen = 0
     for level in range(len(cells)):
-        if cells[level, 2]:
-            order[n_seen], n_seen = level, n_seen + 1
-            ordered[level, 3] = cells[level, 0] / (cells[level, 1] + LEVEL_SMOOTHING * ridge)
-    _sort_by(ordered[:, 3], order[:n_seen])
-    for place in range(n_seen):
-        for lane in range(3):
-            ordered[place, lane] = cells[order[place], lane]
+        seen[n_seen], means[n_seen] = level, cells[level, 0] / (cells[level, 1] + LEVEL_SMOOTHING * ridge)
+        n_seen += cells[level, 2] > 0
+    for one in range(n_seen):
+        mean, place = means[one], 0
+        for other in range(n_seen):
+            place += (means[other] < mean) | ((means[other] == mean) & (other < one))
+        order[place] = seen[one]
+        for lane in range(CELL):
+            ordered[place, lane] = cells[seen[one], lane]
     return n_seen
-
-
-@inner()
-def _sort_by(keys: Array, order: Array) -> None:
-    """Shell's (1959) sort. Numba's own allocates, and takes longer to compile than all the rest."""
-    gap = len(order)
-    while gap > 1:
-        gap = gap // 3 + 1 if gap > 2 else 1
-        for end in range(gap, len(order)):
-            moved, place = order[end], end
-            while place >= gap and keys[order[place - gap]] > keys[moved]:
-                order[place], place = order[place - gap], place - gap
-            order[place] = moved
 
 
 @kernel()
@@ -152,10 +148,10 @@ def _split_nodes(
     spare: Array,
     spans: Array,
     worth: Array,
-    order: Array,
-    ordered: Array,
+    sorting: Sorting,
 ) -> None:
     """`spans` says where each node's rows are in `rows`."""
+    _, _, order, ordered = sorting
     _count(bins, columns, edges, rows, stats, sums[0])
     for node in range(SPLITS):
         if totals[node, 2] < 2 * LEAST_LEAF_ROWS:
@@ -163,7 +159,7 @@ def _split_nodes(
         best, chosen, last_left = -np.inf, -1, 0
         for place in range(len(columns)):
             by_bin, sorts = sums[node, edges[place] : edges[place + 1]], is_category[columns[place]]
-            cells = ordered[: _sort_levels(by_bin, ridge, order, ordered)] if sorts else by_bin
+            cells = ordered[: _sort_levels(by_bin, ridge, sorting)] if sorts else by_bin
             gain, cut = _best_cut(cells, totals[node], ridge)
             net = gain - costs[0] - costs[1] * len(cells) * sorts
             if gain > 0 and net > best:
@@ -172,7 +168,7 @@ def _split_nodes(
             continue
         worth[node], feature[node], first = best, columns[chosen], 2 * node + 1
         by_bin, sorts = sums[node, edges[chosen] : edges[chosen + 1]], is_category[columns[chosen]]
-        cells = ordered[: _sort_levels(by_bin, ridge, order, ordered)] if sorts else by_bin
+        cells = ordered[: _sort_levels(by_bin, ridge, sorting)] if sorts else by_bin
         for lane in range(3):
             for place in range(last_left + 1):
                 totals[first, lane] += cells[place, lane]

@@ -77,9 +77,12 @@ def test_a_cluster_gives_the_local_numbers_even_if_a_worker_stops(model):
         assert 5 <= stopped_at[0] < progress.tasks
 
 
-def test_a_cluster_of_one_thread(model):
+def test_a_cluster_of_one_thread_does_every_refit(model, monkeypatch):
+    expected = results(model)
+    monkeypatch.setattr("reportgen.reliance.splits.refit", lambda *_, **__: pytest.fail("A refit stayed here."))
     with LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster:
-        assert results(model, scheduler=cluster.scheduler_address) == results(model)
+        assert results(model, scheduler=cluster.scheduler_address) == expected
+        assert len(expected["ladder"]["rungs"]) > 1
         with connect(cluster.scheduler_address) as connected:
             assert settings_seen_by(Workers(cluster=connected)) == {"pandas"}
 

@@ -2,11 +2,12 @@
 
 import base64
 import io
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import font_source_sans_pro
+import uharfbuzz as harfbuzz
 
 FAMILY = "Source Sans Pro"
 DIRECTORY = Path(font_source_sans_pro.font_directory)
@@ -34,30 +35,26 @@ def line_count(text: str, width: float) -> int:
 
 
 @cache
-def _widths() -> dict[str, float]:
-    from fontTools import ttLib
+def _face(weight: int) -> Any:
+    return harfbuzz.Face((DIRECTORY / FILES[weight]).read_bytes())
 
-    font = ttLib.TTFont(DIRECTORY / FILES[400], lazy=True)
-    metrics, em = font["hmtx"], font["head"].unitsPerEm
-    return {chr(code): metrics[glyph][0] / em for code, glyph in font.getBestCmap().items()}
+
+@cache
+def _widths() -> dict[str, float]:
+    face = _face(400)
+    font = harfbuzz.Font(face)
+    return {chr(code): font.get_glyph_h_advance(font.get_nominal_glyph(code)) / face.upem for code in face.unicodes}
 
 
 def font_faces(text: str, boxed: str = "") -> str:
     """The letters in `boxed` are added to the typeface, drawn as its box for a missing letter."""
-    return _faces("".join(sorted(set(text + text.upper() + ALWAYS))), boxed)
+    from fontTools.ttLib import TTFont
 
-
-@lru_cache(8)
-def _faces(letters: str, boxed: str) -> str:
-    from fontTools import subset, ttLib
-
+    letters = "".join(set(text))
     rules = []
-    for weight, name in FILES.items():
-        font = ttLib.TTFont(DIRECTORY / name, recalcTimestamp=False, recalcBBoxes=False, lazy=True)
-        cutter = subset.Subsetter(subset.Options(hinting=False, layout_features=["kern"], notdef_outline=True))
-        cutter.options.drop_tables += ["BASE", "GSUB"]
-        cutter.populate(text=letters)
-        cutter.subset(font)
+    for weight in FILES:
+        cut = io.BytesIO(_subset(weight, letters + letters.upper() + ALWAYS))
+        font = TTFont(cut, recalcTimestamp=False, recalcBBoxes=False)
         if boxed:
             _add_boxes(font, boxed)
         font.flavor, buffer = "woff", io.BytesIO()
@@ -65,6 +62,17 @@ def _faces(letters: str, boxed: str) -> str:
         source = f"url(data:font/woff;base64,{base64.b64encode(buffer.getvalue()).decode()})"
         rules.append(f'@font-face{{font-family:"{FAMILY}";font-weight:{weight};src:{source}}}')
     return "\n".join(rules)
+
+
+def _subset(weight: int, letters: str) -> bytes:
+    """With kerning, and without hints or ligatures."""
+    wanted = harfbuzz.SubsetInput()
+    wanted.unicode_set.update(set(map(ord, letters)))
+    wanted.flags = harfbuzz.SubsetFlags.NO_HINTING | harfbuzz.SubsetFlags.NOTDEF_OUTLINE
+    wanted.layout_feature_tag_set.clear()
+    wanted.layout_feature_tag_set.add(int.from_bytes(b"kern"))
+    wanted.drop_table_tag_set.update({int.from_bytes(b"BASE"), int.from_bytes(b"GSUB")})
+    return bytes(harfbuzz.subset(_face(weight), wanted).blob.data)
 
 
 def _add_boxes(font: Any, letters: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import altair as alt
 
-from reportgen.render.fonts import ems
+from reportgen.render.fonts import ems, has_letters
 from reportgen.render.formats import printable
 from reportgen.render.shortening import fitted
 from reportgen.render.svg import INK, MUTED
@@ -68,6 +68,28 @@ def layer(rows: list[dict[str, Any]]) -> Any:
     return alt.Chart({"values": rows})
 
 
+def layered(layers: Sequence[Any], width: float, height: float) -> Any:
+    """Altair's `layer` and `hconcat` would copy every piece several times, in search of parameters."""
+    units = [alt.UnitSpec(data=one.data, mark=one.mark, encoding=one.encoding) for one in layers]
+    return alt.LayerSpec(layer=units, width=width, height=height)
+
+
+def text_column(rows: list[dict[str, Any]], **style: Any) -> Any:
+    """Aligned texts that are known to fit. Measuring them would be most of Vega's work.
+
+    It needs only the widest, to find the chart's edge, and any with letters of another typeface, whose width is a guess.
+    The others pass through as descriptions, which `svg.finished` puts in place.
+    """
+    widest = max((row["text"] for row in rows), key=ems, default="")
+    measured = [row["text"] == widest or not has_letters(row["text"]) for row in rows]
+    split = [
+        row | ({"passed": ""} if is_measured else {"text": "", "passed": row["text"].strip()})
+        for row, is_measured in zip(rows, measured, strict=True)
+    ]
+    mark = layer(split).mark_text(aria=True, **style)
+    return mark.encode(text=alt.Text("text:N"), description=alt.Description("passed:N"))
+
+
 def bar_chart(
     lines: Sequence[Line],
     panels: Sequence[Panel],
@@ -100,9 +122,8 @@ def bar_chart(
             layers.append(_caption(panel.title, 0, -19 if any(one.noise for one in panels) else -4, fontWeight=600))
         if number == 0:
             layers += title_layers(headings.title, 0 if narrow else -labels, -8 if narrow else -24, narrow)
-        layers = [one for one in layers if one.data["values"]]
-        drawn.append(alt.layer(*layers, width=width, height=step * len(lines) + 2))
-    return alt.hconcat(*drawn, spacing=GAP, bounds="flush")
+        drawn.append(layered([one for one in layers if one.data["values"]], width, step * len(lines) + 2))
+    return alt.TopLevelHConcatSpec(hconcat=drawn, spacing=GAP, bounds="flush")
 
 
 def title_layers(title: str, x: int, y: int, narrow: bool) -> list[Any]:
@@ -121,9 +142,9 @@ def _notes(lines: Sequence[Line], y: Any, width: int, step: int, headings: Headi
         {"y": step * (i + 1) - 10, "text": fitted(printable(one.note), (NOTE_WIDTH - 2) / TAG_SIZE)}
         for i, one in enumerate(lines)
     ]
-    text = layer(rows).mark_text(align="left", fontSize=TAG_SIZE, limit=NOTE_WIDTH)
+    text = text_column(rows, align="left", fontSize=TAG_SIZE, limit=NOTE_WIDTH)
     return [
-        text.encode(y, x=alt.XValue(width + 8), text=alt.Text("text:N")),
+        text.encode(y, x=alt.XValue(width + 8)),
         _caption(
             fitted(printable(headings.notes), (NOTE_WIDTH - 2) / AXIS_SIZE),
             width + 8,
@@ -209,10 +230,8 @@ def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool, width: int, 
             for i, line in enumerate(lines)
             if (line.case == "group") == bold
         ]
-        text = layer(rows).mark_text(align="left", fontWeight=600 if bold else 400, limit=width - 2)
-        layers.append(
-            text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None), text=alt.Text("text:N"))
-        )
+        text = text_column(rows, align="left", fontWeight=600 if bold else 400, limit=width - 2)
+        layers.append(text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None)))
     return layers
 
 
@@ -230,8 +249,8 @@ def _tags(lines: Sequence[Line], y: Any, width: int, step: int, narrow: bool) ->
     ]
     symbol_x, text_x = (width - 4, width - 14) if narrow else (width + 16, width + 26)
     marks = alt.Shape("symbol:N", scale=None), alt.Fill("fill:N", scale=None), alt.Stroke("colour:N", scale=None)
-    text = layer(rows).mark_text(align="right" if narrow else "left", fontSize=TAG_SIZE)
+    text = text_column(rows, align="right" if narrow else "left", fontSize=TAG_SIZE)
     return [
         layer(rows).mark_point(size=55, opacity=1, strokeWidth=1.4).encode(y, *marks, x=alt.XValue(symbol_x)),
-        text.encode(y, alt.Color("colour:N", scale=None), x=alt.XValue(text_x), text=alt.Text("text:N")),
+        text.encode(y, alt.Color("colour:N", scale=None), x=alt.XValue(text_x)),
     ]

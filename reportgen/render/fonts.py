@@ -22,6 +22,10 @@ def ems(text: str) -> float:
     return sum(widths.get(letter, 1.0) for letter in text)
 
 
+def has_letters(text: str) -> bool:
+    return all(letter in _widths() for letter in text)
+
+
 def line_count(text: str, width: float) -> int:
     """How many lines the text fills in a column that is so many font sizes wide."""
     lines, used = 0, width

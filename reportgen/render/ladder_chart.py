@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from reportgen.render.bar_chart import COLOURS, LABEL_SIZE, NARROW, WIDE, layer, title_layers
+from reportgen.render.bar_chart import COLOURS, LABEL_SIZE, NARROW, WIDE, layer, layered, title_layers
 from reportgen.render.fonts import ems
 from reportgen.render.svg import INK
 from reportgen.report.results import Ladder
@@ -48,7 +48,7 @@ def ladder_chart(ladder: Ladder, marks: Mapping[int, str], title: str, axes: tup
         label = mark.mark_text(align="right" if is_right else "left", dx=-5 if is_right else 5, color=green)
         layers.append(mark.mark_rule(color=green, strokeDash=[4, 3]).encode(x))
         layers.append(label.encode(x, y=alt.YValue(height), text=alt.Text("text:N")))
-    return alt.layer(*layers, *title_layers(title, -AXIS_WIDTH + 8, -10, narrow), width=width, height=HEIGHT)
+    return layered(layers + title_layers(title, -AXIS_WIDTH + 8, -10, narrow), width=width, height=HEIGHT)
 
 
 def _retained(lost: float) -> float:

@@ -7,7 +7,7 @@ from typing import Any
 
 import altair as alt
 
-from reportgen.render.bar_chart import layer
+from reportgen.render.bar_chart import layer, layered, text_column
 from reportgen.render.formats import Formats, printable
 from reportgen.render.shortening import shortened
 from reportgen.render.svg import MUTED
@@ -42,7 +42,7 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
             .mark_text(align="right", fontSize=12, limit=96)
             .encode(place, x=alt.XValue(-8), text=alt.Text("text:N"))
         )
-        return alt.layer(guides, dots, names, width=115, height=112)
+        return layered([guides, dots, names], width=115, height=112)
     numbers = ",~f" if max(abs(point["x"]) for point in curve) >= 10_000 else "~f"  # a year has no separator
     axis = alt.Axis(title=None, tickCount=3, grid=False, format=formats.axis_months() if is_date else numbers)
     x = (
@@ -64,7 +64,7 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
             .mark_text(fontSize=12, color=MUTED)
             .encode(x=alt.XValue(width + 22), y=alt.YValue(123), text=alt.Text("text:N"))
         )
-    return alt.layer(*layers, width=width, height=112)
+    return layered(layers, width=width, height=112)
 
 
 def _ticks(shape: Shape, formats: Formats) -> dict[str, Any]:
@@ -113,16 +113,14 @@ def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Se
         layer(frames)
         .mark_rect(filled=False, stroke=MUTED, strokeWidth=1)
         .encode(x, y, x2=alt.X2("x2:Q"), y2=alt.Y2("y2:Q")),
-        layer(labels).mark_text(align="right", fontSize=12).encode(y, x=alt.XValue(-6), text=alt.Text("text:N")),
+        text_column(labels, align="right", fontSize=12).encode(y, x=alt.XValue(-6)),
     ]
     if size <= MOST_NAMED:
-        across = layer([{"x": label["y"], "text": label["text"]} for label in labels])
+        across = [{"x": label["y"], "text": label["text"]} for label in labels]
         layers.append(
-            across.mark_text(align="right", angle=305, fontSize=12).encode(
-                x, y=alt.YValue(size * cell + 7), text=alt.Text("text:N")
-            )
+            text_column(across, align="right", angle=305, fontSize=12).encode(x, y=alt.YValue(size * cell + 7))
         )
-    return alt.layer(*layers, width=size * cell, height=size * cell)
+    return layered(layers, width=size * cell, height=size * cell)
 
 
 def _shade(percent: int) -> str | None:

@@ -36,6 +36,8 @@ UNUSED = re.compile(
     r'| transform="translate\(0,0\)"'
 )
 EMPTY = re.compile(r'<path (?:d="M0,0h[\d.]+v[\d.]+h-[\d.]+Z"|d="" display="none")/>|<g/>')
+# What `bar_chart.text_column` passed through unmeasured.
+PASSED = re.compile(r'<text aria-label="([^"]+)"([^<>]*?)(?:/>|></text>)')
 
 
 @cache
@@ -52,6 +54,7 @@ def to_svg(chart: Any, description: str, formats: Formats) -> str:
     def tidy(tag: re.Match[str]) -> str:
         return re.sub(r"(\d\.\d\d)\d+(?![\de])", r"\1", UNUSED.sub("", tag[0]))
 
+    svg = PASSED.sub(r"<text\2>\1</text>", svg)
     # Only tags are touched, never the text between them.
     svg = EMPTY.sub("", re.sub(r"<[^<>]+>", tidy, svg))
     svg = svg.replace(f' font-family="{fonts.FAMILY}"', f' font-family="{fonts.FAMILY}, sans-serif"')

@@ -1,20 +1,19 @@
 """The templates, set up for each kind of text that they write."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from types import CodeType
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import jinja2
-from jinja2.bccache import Bucket
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from reportgen.errors import InputError, first_line
 from reportgen.languages import SOURCE_LANGUAGE, translations
+from reportgen.render.compiled import Compiled
 from reportgen.render.fonts import ems, line_count
 from reportgen.render.formats import Formats, markdown_text, printable
 from reportgen.render.sandbox import Overrides, Sandbox
@@ -43,22 +42,7 @@ FORMAT_FILTERS = (
     "date",
     "time",
 )
-
-
-class _Compiled(jinja2.BytecodeCache):
-    """Compiling takes far longer than rendering, so a process does it once for each version of a template."""
-
-    def __init__(self) -> None:
-        self._code: dict[tuple[str, str], CodeType | None] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.code = self._code.get((bucket.key, bucket.checksum))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key, bucket.checksum] = bucket.code
-
-
-COMPILED = {medium: _Compiled() for medium in get_args(Medium)}
+COMPILED = {medium: Compiled(medium) for medium in get_args(Medium)}
 
 
 def environment_for(
@@ -89,11 +73,16 @@ def environment_for(
     def joined(parts: Iterable[str]) -> str:
         return Markup(formats.joined(map(escape, parts))) if medium == "html" else formats.joined(parts)
 
-    environment.filters |= {"text": text, "label": label, "name": name, "joined": joined, "case": case, "adds": adds}
-    environment.filters |= {"line": _line, "upper_first": _upper_first, "ems": ems, "line_count": line_count}
-    environment.filters["fitted"] = fitted
-    environment.filters |= {name: getattr(formats, name) for name in FORMAT_FILTERS}
+    filters: dict[str, Callable[..., Any]] = {"text": text, "label": label, "name": name, "joined": joined}
+    filters |= {"case": case, "adds": adds, "ems": ems, "line_count": line_count, "fitted": fitted}
+    filters |= {"line": _line, "upper_first": _upper_first} | {name: getattr(formats, name) for name in FORMAT_FILTERS}
+    environment.filters |= {name: _when_rendering(function) for name, function in filters.items()}
     return environment
+
+
+def _when_rendering(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Jinja applies a plain filter to a constant while it compiles, and the result would outlast this report."""
+    return jinja2.pass_context(lambda _context, /, *values, **options: function(*values, **options))
 
 
 def _translate(environment: jinja2.Environment, language: str, formats: Formats) -> None:

@@ -1,6 +1,7 @@
 """Options and exit codes: 0 done, 1 a requested gate or verification failed, 2 bad input, 3 a bug of ours."""
 
 import gc
+import os
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 from click import option
 
 from reportgen import commands
-from reportgen.cli_errors import OneLineErrors
+from reportgen.cli_errors import WHOLE_PROCESS, OneLineErrors
 from reportgen.cli_options import (
     EXISTING,
     FILE,
@@ -40,7 +41,7 @@ def _settings(options: dict[str, Any]) -> Settings:
 
 def _outputs(options: dict[str, Any], *inputs: Path | None) -> Outputs:
     sources = filter(None, [*inputs, options["config"], options["logo"], options["features"]])
-    return Outputs.of(
+    outputs = Outputs.of(
         options["output"],
         options["slides"],
         options["charts"],
@@ -50,6 +51,13 @@ def _outputs(options: dict[str, Any], *inputs: Path | None) -> Outputs:
         docx_template=_template(options, "docx_template", ".docx"),
         mlflow_run=options["mlflow_run"],
     )
+    context, jobs = click.get_current_context(), options.get("n_jobs", -1)
+    cores = jobs if jobs > 0 else (os.cpu_count() or 1) + 1 + jobs
+    if outputs.draws and cores > 1 and context.obj is WHOLE_PROCESS:
+        from reportgen.render import vega
+
+        context.with_resource(vega.in_second_process())
+    return outputs
 
 
 def _template(options: dict[str, Any], name: str, suffix: str) -> Path | None:

@@ -1,5 +1,7 @@
 """How a command ends: one line and an exit code for each way in which it can fail."""
 
+import atexit
+import gc
 import logging
 import signal
 import sys
@@ -18,6 +20,7 @@ from reportgen.streams import forgiving_streams
 OUR_BUG = "This is a fault in reportgen, not in your input. Please report it with the lines above."
 NO_MEMORY = "Error: There is not enough memory. Give fewer rows or columns, or lower --jobs or --effort."
 SAVED_REPORTS = ("report", "old", "new")  # the arguments that name one
+WHOLE_PROCESS = object()  # as a context's `obj`: the command was not called by a program that goes on afterwards
 
 log = logging.getLogger("reportgen")
 
@@ -57,6 +60,10 @@ class OneLineErrors(click.Group):
 
     def main(self, args: Sequence[str] | None = None, *others: Any, **options: Any) -> NoReturn:
         options["standalone_mode"] = False
+        if args is None:
+            options["obj"] = WHOLE_PROCESS
+            # On its way out, Python would search a million objects for cycles, several times over.
+            atexit.register(gc.freeze)
         with forgiving_streams(), _logging_to_standard_error():
             try:
                 with _stopping_on_sigterm():

@@ -77,8 +77,8 @@ def layered(layers: Sequence[Any], width: float, height: float) -> Any:
 def text_column(rows: list[dict[str, Any]], **style: Any) -> Any:
     """Aligned texts that are known to fit. Measuring them would be most of Vega's work.
 
-    It needs only the widest, to find the chart's edge, and any with letters of another typeface, whose width is a guess.
-    The others pass through as descriptions, which `svg.finished` puts in place.
+    It needs only the widest, to find the chart's edge, and any with letters that the typeface lacks.
+    The others pass through as descriptions, which `svg.py` puts in place.
     """
     widest = max((row["text"] for row in rows), key=ems, default="")
     measured = [row["text"] == widest or not has_letters(row["text"]) for row in rows]

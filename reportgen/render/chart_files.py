@@ -20,6 +20,7 @@ PNG_END = 12  # the length of the chunk that closes a PNG
 def drawn(writer: "Writer", folder: Path) -> dict[Path, bytes]:
     from reportgen.render import svg
 
+    writer.charts.begin_all()
     pictures = {name: writer.charts.svg(name) for name in writer.charts.names}
     letters = "".join(pictures.values())
     about = writer.macros("words.j2").version_and_purpose(writer.document)

@@ -8,10 +8,10 @@ from typing import Any
 
 from altair.utils.schemapi import debug_mode
 
+from reportgen.render import svg
 from reportgen.render.bar_chart import COLOURS, Bar, Headings, Line, Panel, bar_chart
 from reportgen.render.ladder_chart import ladder_chart
 from reportgen.render.small_charts import correlation_chart, shape_chart
-from reportgen.render.svg import to_svg
 from reportgen.render.view import Entry, View, case
 from reportgen.report.results import Feature, Group, Interval
 
@@ -29,7 +29,7 @@ class Charts:
 
     def __init__(self, view: View, words: Any) -> None:
         self.view, self.words, self.report = view, words, view.report
-        self._drawn: dict[tuple[str, bool], str] = {}
+        self._begun: dict[tuple[str, bool], Callable[[], str]] = {}
 
     @cached_property
     def _rankings(self) -> dict[str, Callable[[], Layout]]:
@@ -60,11 +60,21 @@ class Charts:
         }
         return [*self._rankings, *self.shapes, *(name for name, is_drawn in others.items() if is_drawn)]
 
+    def begin_all(self, narrow_too: bool = False) -> None:
+        """So that a second process, if there is one, can draw while the text is written."""
+        for name in self.names:
+            self._begin(name, False)
+            if narrow_too and (name in self._rankings or name == "ladder"):
+                self._begin(name, True)
+
     def svg(self, name: str, narrow: bool = False) -> str:
-        if (name, narrow) not in self._drawn:
+        return self._begin(name, narrow)()
+
+    def _begin(self, name: str, narrow: bool) -> Callable[[], str]:
+        if (name, narrow) not in self._begun:
             with debug_mode(False):  # Altair would validate every piece against its schema
-                self._drawn[name, narrow] = to_svg(*self._chart(name, narrow), self.view.formats)
-        return self._drawn[name, narrow]
+                self._begun[name, narrow] = svg.begin(*self._chart(name, narrow), self.view.formats)
+        return self._begun[name, narrow]
 
     def oddities(self, name: str) -> list[str]:
         """Whether the chart shows an importance that is negative, or over 100%."""

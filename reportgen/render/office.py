@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import lxml.html
-import vl_convert
 from babel.core import Locale, get_global
 from lxml import etree
 from PIL import Image, ImageOps
@@ -73,6 +72,8 @@ def page(writer: "Writer", template: str) -> Element:
         alt = "".join(re.findall(r"<title>(.*?)</title>", chart[0], re.DOTALL)[:1]).replace('"', "&quot;")
         return f'<img class="chart" src="{source}" alt="{alt}">'
 
+    if template == "report.html":
+        writer.charts.begin_all()
     html = writer.render(template, "html", charts=writer.charts, for_print=True, data="")
     return lxml.html.document_fromstring(SVG.sub(as_image, html), lxml.html.HTMLParser(remove_comments=True))
 
@@ -127,7 +128,6 @@ def picture(image: Element) -> tuple[io.BytesIO, int, float]:
 
 def _self_contained(drawing: bytes) -> str:
     """The converter would open any file or address that a drawing refers to, and omit text whose font it lacks."""
-    vl_convert.register_font_directory(str(fonts.DIRECTORY))
     root = etree.fromstring(drawing, etree.XMLParser(resolve_entities=False))
     root.set("font-family", root.get("font-family", "sans-serif"))
     for element in root.iter(etree.Element):

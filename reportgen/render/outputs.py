@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 COMPARISON_FORMATS = (".html", ".htm", ".pdf", ".json", ".md")
 REPORT_FORMATS = (*COMPARISON_FORMATS, ".docx", ".csv", ".eml")
+TEXT_FORMATS = (".json", ".md", ".csv")
 SLIDE_FORMATS = (".pptx", ".pdf")
 Place = str | Path
 
@@ -66,6 +67,10 @@ class Outputs:
     @property
     def documents(self) -> list[Path]:
         return self.files + self.slides
+
+    @property
+    def draws(self) -> bool:
+        return bool(self.charts or self.slides) or any(path.suffix.lower() not in TEXT_FORMATS for path in self.files)
 
     def _has(self, suffix: str) -> bool:
         return any(path.suffix.lower() == suffix for path in self.documents)

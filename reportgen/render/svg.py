@@ -1,13 +1,12 @@
 """From an Altair chart to compact, self-contained SVG."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from html import escape
 from typing import Any
 
-import vl_convert
-
-from reportgen.render import fonts
+from reportgen.render import fonts, vega
 from reportgen.render.formats import Formats, printable
 
 INK, MUTED = "#1c2733", "#566370"
@@ -40,17 +39,14 @@ EMPTY = re.compile(r'<path (?:d="M0,0h[\d.]+v[\d.]+h-[\d.]+Z"|d="" display="none
 PASSED = re.compile(r'<text aria-label="([^"]+)"([^<>]*?)(?:/>|></text>)')
 
 
-@cache
-def _start() -> None:
-    vl_convert.register_font_directory(str(fonts.DIRECTORY))
-
-
-def to_svg(chart: Any, description: str, formats: Formats) -> str:
-    _start()
+def begin(chart: Any, description: str, formats: Formats) -> Callable[[], str]:
+    """Call the result for the SVG."""
     config = CONFIG | {"locale": {"number": formats.axis_numbers()}}
-    spec = chart.to_dict(validate=False) | {"config": config, "padding": 2}
-    svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+    drawn = vega.begin(chart.to_dict(validate=False) | {"config": config, "padding": 2})
+    return cache(lambda: _finished(drawn(), description))
 
+
+def _finished(svg: str, description: str) -> str:
     def tidy(tag: re.Match[str]) -> str:
         return re.sub(r"(\d\.\d\d)\d+(?![\de])", r"\1", UNUSED.sub("", tag[0]))
 
@@ -66,4 +62,4 @@ def standalone(svg: str, letters: str) -> bytes:
 
 
 def to_png(svg: str) -> bytes:
-    return vl_convert.svg_to_png(svg, scale=3)
+    return bytes(vega.converter().svg_to_png(svg, scale=3))

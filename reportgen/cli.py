@@ -109,6 +109,7 @@ def run(model: Path, data: Path, train: Path | None, held_out: bool, **options: 
     if train and held_out:
         raise InputError("Use --train or --held-out, not both: with --train, DATA is already the held-out set.")
     settings, outputs = _settings(options), _outputs(options, model, data, train)
+    outputs.check_pdf()
     roles = {role: options[role] for role in ("target", "entity", "time", "weight", "offset")}
     loading = {name: options[name] for name in ("imports", "trust", "allow_version_mismatch")}
     tables, reading = [train, data] if train else [data], Reading(**_only(Reading, options))
@@ -122,6 +123,7 @@ def run(model: Path, data: Path, train: Path | None, held_out: bool, **options: 
 def demo(**options: Any) -> int:
     """Train a forest on simulated churn and report on it. Needs no files."""
     settings, outputs = _settings(options), _outputs(options)
+    outputs.check_pdf()
     return 0 if commands.deliver(commands.demo(settings), outputs, options["fail_on"]) else 1
 
 

@@ -14,10 +14,9 @@ FONTS = "/* fonts */"
 
 
 def page(writer: Writer, template: str, for_print: bool = False, boxed: str = "") -> str:
+    writer.begin_charts(template, for_print)
     context: dict[str, object] = {"for_print": for_print}
     if isinstance(writer.document, Report):
-        if template == "report.html":
-            writer.charts.begin_all(narrow_too=not for_print)
         # No "<" may stand inside the element that holds the JSON.
         data = "" if for_print else writer.document.model_dump_json().replace("<", "\\u003c")
         context |= {"charts": writer.charts, "data": Markup(data)}

@@ -72,8 +72,7 @@ def page(writer: "Writer", template: str) -> Element:
         alt = "".join(re.findall(r"<title>(.*?)</title>", chart[0], re.DOTALL)[:1]).replace('"', "&quot;")
         return f'<img class="chart" src="{source}" alt="{alt}">'
 
-    if template == "report.html":
-        writer.charts.begin_all()
+    writer.begin_charts(template, for_print=True)
     html = writer.render(template, "html", charts=writer.charts, for_print=True, data="")
     return lxml.html.document_fromstring(SVG.sub(as_image, html), lxml.html.HTMLParser(remove_comments=True))
 

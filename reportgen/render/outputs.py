@@ -49,7 +49,7 @@ class Outputs:
         docx_template: Place | None = None,
         mlflow_run: str | None = None,
     ) -> "Outputs":
-        """Refuses at once whatever could not be written at the end."""
+        """With `check_pdf`, refuses at once whatever could not be written at the end."""
         if not paths and not slides and not charts:
             paths = ["comparison.html" if comparison else "report.html"]
         decks = [] if not slides else [slides] if isinstance(slides, str | Path) else slides
@@ -122,10 +122,6 @@ class Outputs:
 
     def _check_means(self) -> None:
         """The libraries, the company's templates and the MLflow run."""
-        if self._has(".pdf"):
-            from reportgen.render.pdf import load_weasyprint
-
-            load_weasyprint()
         if self._has(".pptx"):
             require("pptx", "python-pptx", "PowerPoint output")
             from reportgen.render.slide_master import open_master
@@ -138,6 +134,13 @@ class Outputs:
             open_blank(self.docx_template)
         if self.mlflow_run is not None:
             tracking.checked_run(self.mlflow_run)
+
+    def check_pdf(self) -> None:
+        """Before an analysis. Where there is none, WeasyPrint is better loaded while the charts are drawn."""
+        if self._has(".pdf"):
+            from reportgen.render.pdf import load_weasyprint
+
+            load_weasyprint()
 
     def write(self, document: "Report | Comparison", writer: "Writer | None" = None) -> None:
         from reportgen.render import chart_files

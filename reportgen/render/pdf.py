@@ -42,6 +42,7 @@ def _clock_stopped(moment: datetime) -> Iterator[None]:
 
 
 def pdf(writer: Writer, template: str, attach: bool = True) -> bytes:
+    writer.begin_charts(template, for_print=True)
     weasyprint, document = load_weasyprint(), writer.document
     from weasyprint.urls import FatalURLFetchingError, URLFetcher
 

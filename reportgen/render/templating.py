@@ -133,6 +133,11 @@ class Writer:
 
         return Charts(self.view, self.macros("chart_words.j2"))
 
+    def begin_charts(self, template: str, for_print: bool) -> None:
+        """Only the report shows them all."""
+        if template == "report.html":
+            self.charts.begin_all(narrow_too=not for_print)
+
     def macros(self, name: str) -> Any:
         with self._blaming_overrides(name):
             return self._template(name, "text").module

@@ -74,17 +74,18 @@ def layered(layers: Sequence[Any], width: float, height: float) -> Any:
     return alt.LayerSpec(layer=units, width=width, height=height)
 
 
-def text_column(rows: list[dict[str, Any]], **style: Any) -> Any:
+def text_column(rows: list[dict[str, Any]], at_edge: bool, **style: Any) -> Any:
     """Aligned texts that are known to fit. Measuring them would be most of Vega's work.
 
-    It needs only the widest, to find the chart's edge, and any with letters that the typeface lacks.
+    It measures only those with letters that the typeface lacks, and the widest if that is where the chart ends.
     The others pass through as descriptions, which `svg.py` puts in place.
     """
-    widest = max((row["text"] for row in rows), key=ems, default="")
-    measured = [row["text"] == widest or not has_letters(row["text"]) for row in rows]
+    widest = max((row["text"] for row in rows), key=ems, default="") if at_edge else ""
     split = [
-        row | ({"passed": ""} if is_measured else {"text": "", "passed": row["text"].strip()})
-        for row, is_measured in zip(rows, measured, strict=True)
+        row | {"passed": ""}
+        if row["text"] == widest or not has_letters(row["text"])
+        else row | {"text": "", "passed": row["text"].strip()}
+        for row in rows
     ]
     mark = layer(split).mark_text(aria=True, **style)
     return mark.encode(text=alt.Text("text:N"), description=alt.Description("passed:N"))
@@ -142,7 +143,7 @@ def _notes(lines: Sequence[Line], y: Any, width: int, step: int, headings: Headi
         {"y": step * (i + 1) - 10, "text": fitted(printable(one.note), (NOTE_WIDTH - 2) / TAG_SIZE)}
         for i, one in enumerate(lines)
     ]
-    text = text_column(rows, align="left", fontSize=TAG_SIZE, limit=NOTE_WIDTH)
+    text = text_column(rows, at_edge=False, align="left", fontSize=TAG_SIZE, limit=NOTE_WIDTH)
     return [
         text.encode(y, x=alt.XValue(width + 8)),
         _caption(
@@ -230,7 +231,7 @@ def _labels(lines: Sequence[Line], y: Any, step: int, narrow: bool, width: int, 
             for i, line in enumerate(lines)
             if (line.case == "group") == bold
         ]
-        text = text_column(rows, align="left", fontWeight=600 if bold else 400, limit=width - 2)
+        text = text_column(rows, at_edge=False, align="left", fontWeight=600 if bold else 400, limit=width - 2)
         layers.append(text.encode(alt.X("x:Q", scale=None), y, alt.Color("colour:N", scale=None)))
     return layers
 
@@ -249,7 +250,7 @@ def _tags(lines: Sequence[Line], y: Any, width: int, step: int, narrow: bool) ->
     ]
     symbol_x, text_x = (width - 4, width - 14) if narrow else (width + 16, width + 26)
     marks = alt.Shape("symbol:N", scale=None), alt.Fill("fill:N", scale=None), alt.Stroke("colour:N", scale=None)
-    text = text_column(rows, align="right" if narrow else "left", fontSize=TAG_SIZE)
+    text = text_column(rows, at_edge=not narrow, align="right" if narrow else "left", fontSize=TAG_SIZE)
     return [
         layer(rows).mark_point(size=55, opacity=1, strokeWidth=1.4).encode(y, *marks, x=alt.XValue(symbol_x)),
         text.encode(y, alt.Color("colour:N", scale=None), x=alt.XValue(text_x)),

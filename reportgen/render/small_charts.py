@@ -113,12 +113,14 @@ def correlation_chart(correlation: Correlation, names: Sequence[str], groups: Se
         layer(frames)
         .mark_rect(filled=False, stroke=MUTED, strokeWidth=1)
         .encode(x, y, x2=alt.X2("x2:Q"), y2=alt.Y2("y2:Q")),
-        text_column(labels, align="right", fontSize=12).encode(y, x=alt.XValue(-6)),
+        text_column(labels, at_edge=True, align="right", fontSize=12).encode(y, x=alt.XValue(-6)),
     ]
     if size <= MOST_NAMED:
         across = [{"x": label["y"], "text": label["text"]} for label in labels]
         layers.append(
-            text_column(across, align="right", angle=305, fontSize=12).encode(x, y=alt.YValue(size * cell + 7))
+            text_column(across, at_edge=True, align="right", angle=305, fontSize=12).encode(
+                x, y=alt.YValue(size * cell + 7)
+            )
         )
     return layered(layers, width=size * cell, height=size * cell)
 

@@ -3,15 +3,14 @@
 import hashlib
 import sys
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 from types import CodeType
 
 import jinja2
 from jinja2.bccache import Bucket
 
-import reportgen.templates
-
-OURS = Path(reportgen.templates.__file__).parent
+OURS = Path(str(files("reportgen.templates")))
 FOLDER = OURS / "__pycache__"
 # Besides its source, all that decides what a template compiles to.
 SETUP = f"{sys.version} {jinja2.__version__}".encode() + Path(__file__).with_name("templating.py").read_bytes()

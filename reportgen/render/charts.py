@@ -54,11 +54,11 @@ class Charts:
 
     @property
     def names(self) -> list[str]:
-        others = {
-            "ladder": self.report.ladder and len(self.report.ladder.rungs) > 1 and self.report.advice != "fix_input",
-            "correlation": self.report.correlation,
-        }
-        return [*self._rankings, *self.shapes, *(name for name, is_drawn in others.items() if is_drawn)]
+        """In the order of the page, which is written while they are drawn."""
+        report, (overview, *rankings) = self.report, self._rankings
+        has_ladder = report.ladder and len(report.ladder.rungs) > 1 and report.advice != "fix_input"
+        ladder, correlation = ["ladder"] if has_ladder else [], ["correlation"] if report.correlation else []
+        return [overview, *ladder, *self.shapes, *rankings, *correlation]
 
     def begin_all(self, narrow_too: bool = False) -> None:
         """So that a second process, if there is one, can draw while the text is written."""

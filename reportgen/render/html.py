@@ -14,6 +14,7 @@ FONTS = "/* fonts */"
 
 
 def page(writer: Writer, template: str, for_print: bool = False, boxed: str = "") -> str:
+    writer.begin_charts(template, for_print)
     context: dict[str, object] = {"for_print": for_print}
     if isinstance(writer.document, Report):
         # No "<" may stand inside the element that holds the JSON.

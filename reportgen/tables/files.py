@@ -95,7 +95,7 @@ def _typed(path: Path, table: pa.Table, wanted: Wanted, reading: Reading) -> Tab
 def _read_delimited(path: Path, wanted: Wanted, reading: Reading) -> Table:
     csv.field_size_limit(2**30)
     zipped = path.suffix.lower() == ".gz"
-    footprint.check_delimited(path)
+    n_lines = footprint.check_delimited(path)
     with (gzip.open if zipped else open)(path, "rt", encoding=reading.encoding, newline="") as file:
         top = list(islice(file, HEADER_SEARCH_LINES))
         splits = {mark: [_header_cells(top, start, mark) for start in range(len(top))] for mark in DELIMITERS}
@@ -103,7 +103,9 @@ def _read_delimited(path: Path, wanted: Wanted, reading: Reading) -> Table:
         lines = chain(top[start:], file)
         header = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         names = next(header)
-        table = collect(path.name, names, _split(path.name, lines, delimiter, start + header.line_num), wanted, reading)
+        table = collect(
+            path.name, names, _split(path.name, lines, delimiter, start + header.line_num), n_lines, wanted, reading
+        )
     return replace(table, delimiter=delimiter)
 
 
@@ -147,7 +149,7 @@ def _read_workbook(path: Path, wanted: Wanted, reading: Reading) -> Table:
         fix = "Choose one with --sheet" if reading.is_data else "Save the right one as a file of its own"
         raise InputError(f"{path.name} has the columns on sheets {listed(rivals)}. {fix}.")
     rows = enumerate((list(map(_cell_text, row)) for row in sheets[sheet][start + 1 :]), start + 2)
-    table = collect(path.name, tops[sheet][start], batched(rows), wanted, reading)
+    table = collect(path.name, tops[sheet][start], batched(rows), len(sheets[sheet]), wanted, reading)
     # A totals row under the data does not count.
     last = table.lines[-1] if table.lines is not None and len(table.lines) else 0
     header, unsaved = tops[sheet][start], unsaved_formulas(path, sheet, range(start + 2, last + 1))

@@ -25,8 +25,8 @@ FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 DIMENSION = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
 
 
-def check_delimited(path: Path) -> None:
-    """Counted block by block, so that a huge file is refused as soon as its first part is too much."""
+def check_delimited(path: Path) -> int:
+    """Returns the lines, counted block by block, so that a huge file is refused once its first part is too much."""
     size = lines = cells = 0
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         while block := file.read(BLOCK):
@@ -35,6 +35,7 @@ def check_delimited(path: Path) -> None:
             size, lines, cells = size + len(block), lines + newlines, cells + newlines + max(marks)
             check_size(path.name, lines - 1, 0)
             memory.require(path.name, CELL_BYTES * (lines + cells) + max(size - LONGEST_NUMBER * cells, 0))
+    return lines
 
 
 def check_parquet(path: Path) -> None:

@@ -14,8 +14,9 @@ from reportgen.tables.numbers import DASHES, leaves_mark_open, narrowed
 class PlainNumbers:
     """Takes only cells that have one reading, so that the numbers are those that `Cells` would find in the text."""
 
-    def __init__(self, missing: Collection[str], is_any_missing_a_number: bool) -> None:
-        self.parts: list[pa.Array] = []
+    def __init__(self, missing: Collection[str], is_any_missing_a_number: bool, expected_rows: int) -> None:
+        # One array, because the memory of many small parts would not go back to the system after they were joined.
+        self._values, self._size = np.empty(expected_rows), 0
         # A dash may also stand for zero.
         self._missing = pa.array(sorted(set(missing) - set(DASHES)), pa.large_string())
         self._has_blanks, self._has_point = is_any_missing_a_number, False
@@ -35,13 +36,14 @@ class PlainNumbers:
             if leaves_mark_open(pd.Series(pd.arrays.ArrowStringArray(cells))):
                 return False
             self._has_point = True
-        self.parts.append(numbers)
+        start, self._size = self._size, self._size + len(numbers)
+        if self._size > len(self._values):
+            self._values = np.append(self._values, np.empty(self._size))
+        self._values[start : self._size] = numbers.to_numpy(zero_copy_only=False)
         return True
 
     def values(self) -> Array:
-        """Lets go of the parts."""
-        values = np.concatenate([np.empty(0), *(part.to_numpy(zero_copy_only=False) for part in self.parts)])
-        self.parts.clear()
+        values = self._values[: self._size]
         return values if self._has_point else narrowed(values)
 
 

@@ -71,14 +71,16 @@ def batched(rows: Iterator[tuple[int, list[str]]]) -> Iterator[Batch]:
         yield np.array([number for number, _ in batch]), pa.array([cells for _, cells in batch], CELLS)
 
 
-def collect(source: str, header: list[str], batches: Iterable[Batch], wanted: Wanted, reading: Reading) -> Table:
+def collect(
+    source: str, header: list[str], batches: Iterable[Batch], expected_rows: int, wanted: Wanted, reading: Reading
+) -> Table:
     header = [name.strip("\ufeff").strip() for name in header]
     while not header[-1]:
         header.pop()
     check_size(source, 0, len(header))
     names = [name or f"Unnamed: {i}" for i, name in enumerate(header)]
     keys = {i: name_key(name) for i, name in enumerate(names) if header[i] or name_key(name) in wanted.keys}
-    columns, lines, top = _Columns(keys, wanted, reading), [np.empty(0, dtype=int)], []
+    columns, lines, top = _Columns(keys, expected_rows, wanted, reading), [np.empty(0, dtype=int)], []
     for numbers, cells, starts in _data_rows(source, batches, len(names), reading):
         if room := max(TOP_ROWS - columns.n_rows, 0):
             top.append(cells.take((starts[:room, None] + list(keys)).ravel()))
@@ -92,11 +94,11 @@ def collect(source: str, header: list[str], batches: Iterable[Batch], wanted: Wa
 class _Columns:
     """The cells so far, by their position in a row."""
 
-    def __init__(self, keys: dict[int, str], wanted: Wanted, reading: Reading) -> None:
+    def __init__(self, keys: dict[int, str], expected_rows: int, wanted: Wanted, reading: Reading) -> None:
         self.keys, self.n_rows, self.lost = keys, 0, set[str]()
         missing = missing_words(reading)
         castable = [i for i, key in keys.items() if reading.decimal != "," and wanted.is_number(key)]
-        self.numbers = {i: PlainNumbers(missing, bool(reading.missing)) for i in castable}
+        self.numbers = {i: PlainNumbers(missing, bool(reading.missing), expected_rows) for i in castable}
         self.texts: dict[int, list[pa.Array]] = {i: [] for i in keys if i not in self.numbers}
 
     def add(self, cells: pa.Array, starts: Array) -> None:
@@ -114,7 +116,7 @@ class _Columns:
     def frame(self) -> pd.DataFrame:
         if self.lost:
             raise TextNeeded(self.lost)
-        columns = {i: _strings(self.texts[i]) if i in self.texts else self.numbers[i].values() for i in self.keys}
+        columns = {i: _strings(self.texts[i]) if i in self.texts else self.numbers.pop(i).values() for i in self.keys}
         return pd.DataFrame(columns, copy=False)
 
 

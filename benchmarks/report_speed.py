@@ -25,7 +25,7 @@ def timed(*command: object) -> tuple[float, float]:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"Failed: {command}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1e6
+    return time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e9
 
 
 def save(model, X, y, suffix: str = "csv") -> list[str]:

@@ -212,7 +212,8 @@ class Glm:
     def _unit_scores(self, projected: Array, residual: Array, variance: Array, whiten: Array) -> tuple[Array, float]:
         """Each unit's score on each term, and Kish's effective number of units."""
         sums, (by_row, by_unit) = self.outcome.unit_sums, self._leverage_corrections
-        scores = sums((projected * residual).T).T * np.float32(by_row)
+        scores = sums((projected * residual).T).T
+        scores *= np.float32(by_row)
         # Independent coin flips have a known variance, however few rows a term touches.
         known = self.outcome.loss.dispersion_is_one and not np.ptp(self.outcome.weight)
         if (known or len(projected) > MOST_TERMS_WEIGHED) and not len(by_unit):
@@ -241,6 +242,7 @@ class Glm:
         projection[fit.active] = self._solver(curvature, fit.active)(cross[fit.active])
         few = fit.active if len(fit.active) < len(self.terms) / 4 else slice(None)  # picking rows copies them
         projected = tested - projection[few].T @ self.terms[few]
+        del tested  # which may be a copy of all the terms
         variance = outcome.curvature(fit.eta)
         information = gram(projected, variance)
         padded = information + np.diag(self.penalty[-1] + ROUNDING * np.diag(information))

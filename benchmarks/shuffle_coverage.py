@@ -31,7 +31,7 @@ def coverage(model, X, y) -> str:
     model.fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
     tables = [Given.of(X[TRAINING_ROWS:], "X", target=y[TRAINING_ROWS:])]
     matched = match(Bundle(model), tables, Wish())
-    everyone, loss = build_rows(matched, tables).rows, matched.model.family.name
+    everyone, loss = build_rows(matched, tables).rows.whole(), matched.model.family.name
 
     def intervals(rows, seed, stopping=None):
         blocks, donors = [[name] for name in X], draw_donors(rows.weight, REPEATS, seed)

@@ -38,7 +38,7 @@ SMALL = {"n_estimators": 12, "random_state": 0}
 def both_ways(model, table, y, repeats=4):
     tables = [Given.of(table, "X", target=y)]
     matched = match(Bundle(model), tables, Wish())
-    rows, loss = build_rows(matched, tables).rows, matched.model.family.name
+    rows, loss = build_rows(matched, tables).rows.whole(), matched.model.family.name
     blocks = [[name] for name in table] + [list(table)[:2], list(table)[1:]]
     donors = draw_donors(rows.weight, repeats, 0)
     runs = [

@@ -31,7 +31,8 @@ from reportgen.reliance.splits import train_copy
 from reportgen.tables.cells import Cells
 from reportgen.tables.files import read_table
 from reportgen.tables.stack import Stack
-from reportgen.tables.variables import read_values
+from reportgen.tables.table import from_memory
+from reportgen.tables.variables import find_variables, read_values
 
 X, Y = regression(60)
 MB = 10**6
@@ -151,6 +152,13 @@ def test_a_wide_encoding_is_never_dense():
     model = make_pipeline(encoder, DecisionTreeRegressor(max_depth=4)).fit(X, X.a)
     reportgen.permutation_importance(model, X[:50], X.a[:50])
     assert peak_of(lambda: reportgen.permutation_importance(model, X, X.a)) < 4000 * model[-1].n_features_in_
+
+
+def test_rare_words_are_no_one_hot_block_but_a_category_among_them_is():
+    rng = np.random.default_rng(0)
+    flags = np.hstack([np.eye(30)[rng.integers(0, 30, 3000)], rng.random((3000, 300)) < 0.004])
+    found = find_variables(from_memory(sparse.csr_matrix(flags), "X").frame, {}, {})
+    assert [variable.columns for variable in found if len(variable.columns) > 1] == [tuple(f"x{i}" for i in range(30))]
 
 
 def test_tables_are_joined_without_a_copy():

@@ -1,5 +1,6 @@
 """The variables of a table: its columns, with one-hot blocks joined, each as numbers or level codes."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -179,9 +180,10 @@ def _one_hot_blocks(flags: pd.DataFrame) -> list[list[str]]:
     counts = np.diag(together).astype(float)
 
     def is_block(members: list[int], fewest_clashes: float) -> bool:
-        exclusive = together[np.ix_(members, members)].sum() == counts[members].sum()
         clashes_by_chance = (counts[members].sum() ** 2 - (counts[members] ** 2).sum()) / 2 / len(flags)
-        return bool(len(members) > 1 and exclusive and clashes_by_chance >= fewest_clashes)
+        if len(members) < 2 or clashes_by_chance < fewest_clashes:
+            return False
+        return bool(together[np.ix_(members, members)].sum() == counts[members].sum())
 
     by_prefix: dict[str, list[int]] = defaultdict(list)
     for position, name in enumerate(names):
@@ -199,7 +201,9 @@ def _one_hot_blocks(flags: pd.DataFrame) -> list[list[str]]:
         members, others = [first], by_size if first in free else by_size[:0]
         while len(others := others[together[members[-1], others] == 0]):
             members.append(int(others[0]))
-        if len(members) > 2 and is_block(members, 15):
+        # Among many rare flags, such as words, a search finds sets that never meet by chance. Each set is one more try.
+        tries = math.log(math.comb(len(by_size), len(members))) if len(members) > 2 else math.inf
+        if is_block(members, max(15, 7 + tries)):
             blocks.append(sorted(members))
             free -= set(members)
             by_size = by_size[~np.isin(by_size, members)]

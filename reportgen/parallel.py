@@ -1,4 +1,4 @@
-"""One level of parallel work: joblib's threads or processes, or a Dask cluster."""
+"""One level of parallel work: threads, joblib's processes, or a Dask cluster."""
 
 import logging
 import os
@@ -6,9 +6,11 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -61,6 +63,15 @@ def _in_worker(call: _Call, *shared: Any) -> Any:
         sklearn.config_context(**call.settings),
     ):
         return call.task(*shared, call.item)
+
+
+def _in_thread(shared: tuple[Any, ...], call: _Call) -> Future[Any]:
+    done: Future[Any] = Future()
+    try:
+        done.set_result(_in_worker(call, *shared))
+    except BaseException as error:  # the pool would wait for ever on a model that calls `sys.exit`
+        done.set_exception(error)
+    return done
 
 
 def _far_away(call: _Call, *shared: Any) -> Any:
@@ -138,5 +149,6 @@ class Workers:
                 results = Parallel(self.count, return_as="generator", batch_size=1)(calls)
             yield from results
         else:
-            parallel = Parallel(at_once, backend="threading", return_as="generator")
-            yield from parallel(delayed(_in_worker)(call, *shared) for call in _calls(task, items))
+            # joblib would look for results only every 10 ms, and an executor's threads would outlast Ctrl-C.
+            with ThreadPool(at_once) as pool:
+                yield from (done.result() for done in pool.imap(partial(_in_thread, shared), _calls(task, items)))

@@ -1,4 +1,5 @@
 import socket
+import sys
 import threading
 
 import numpy as np
@@ -105,3 +106,8 @@ def test_an_unreachable_scheduler(folder, monkeypatch):
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         result = folder.run(folder.model(Ridge().fit(table, y)), folder.table(table, y), "--scheduler", address)
     assert f"No Dask scheduler answers at {address}" in refusal(result)
+
+
+def test_a_task_that_exits_ends_the_run_and_does_not_hang_it():
+    with pytest.raises(SystemExit):
+        Workers(2).map(sys.exit, [1, 2])

@@ -41,13 +41,13 @@ def case(source):
     kind = lightgbm.LGBMClassifier if is_binary else lightgbm.LGBMRegressor
     model = kind(n_estimators=300, learning_rate=0.05, num_leaves=12, colsample_bytree=0.7, verbose=-1, n_jobs=1)
     stop = lightgbm.early_stopping(20, verbose=False)
-    rounds = clone(model).fit(X[:cut], y[:cut], eval_set=[(X[end:], y[end:])], callbacks=[stop]).best_iteration_
+    rounds = clone(model).fit(X[:cut], y[:cut], eval_X=X[end:], eval_y=y[end:], callbacks=[stop]).best_iteration_
     return model.set_params(n_estimators=rounds).fit(X[:cut], y[:cut]), X[:end], y[:end], cut
 
 
 def seconds(model, X, y, cut) -> tuple[float, float]:
     started, scoring = time.perf_counter(), "roc_auc" if y.nunique() == 2 else "r2"
-    ShapRFECV(clone(model), step=0.2, cv=3, scoring=scoring, n_jobs=2, random_state=0).fit(X, y)
+    ShapRFECV(clone(model), step=0.2, cv=3, scoring=scoring, n_jobs=2, random_state=0).fit(X, y, check_additivity=False)
     between = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
         reportgen.diagnose(model, X[cut:], y[cut:], X[:cut], y[:cut], n_jobs=2).save(Path(folder, "report.html"))

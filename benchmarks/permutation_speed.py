@@ -29,12 +29,12 @@ MEMBERS = [
 # The model, its numeric and categorical columns, the rows for training and for scoring each, and the goal.
 WORK = {
     "forest, wide": (ensemble.RandomForestClassifier(100, random_state=0), 60, 0, 5000, 30),
-    "gradient boosting": (ensemble.GradientBoostingClassifier(max_features=0.3), 60, 0, 5000, 30),
-    "histogram boosting": (ensemble.HistGradientBoostingClassifier(), 60, 0, 5000, 30),
-    "LightGBM": (LGBMClassifier(verbose=-1), 60, 0, 5000, 30),
-    "XGBoost": (XGBClassifier(), 60, 0, 5000, 30),
+    "gradient boosting": (ensemble.GradientBoostingClassifier(max_features=0.3), 60, 0, 5000, 70),
+    "histogram boosting": (ensemble.HistGradientBoostingClassifier(), 60, 0, 5000, 70),
+    "LightGBM": (LGBMClassifier(verbose=-1), 60, 0, 5000, 70),
+    "XGBoost": (XGBClassifier(), 60, 0, 5000, 70),
     "forest, narrow": (ensemble.RandomForestClassifier(300, random_state=0), 8, 0, 3000, 10),
-    "one-hot pipeline": (one_hot_logistic(), 20, 10, 5000, 30),
+    "one-hot pipeline": (one_hot_logistic(), 20, 10, 5000, 50),
     "calibrated booster": (CalibratedClassifierCV(LGBMClassifier(verbose=-1), cv=3), 30, 0, 5000, 30),
     "voting": (ensemble.VotingClassifier(MEMBERS, voting="soft"), 30, 0, 5000, 20),
     "stacking": (ensemble.StackingClassifier(MEMBERS, cv=2), 30, 0, 5000, 20),

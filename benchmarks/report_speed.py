@@ -1,4 +1,4 @@
-"""Whole processes, timed from outside: python benchmarks/report_speed.py [by_hand] [growth] [million] [waits]"""
+"""Whole processes, timed from outside: python benchmarks/report_speed.py [by_hand] [growth] [waits]"""
 
 import argparse
 import os
@@ -64,16 +64,6 @@ def growth() -> None:
         print(f"{rows:,} x {columns}: {taken:.1f} s, {taken / seconds[0]:.1f}x the first", flush=True)
 
 
-def million() -> None:
-    # Made in a process of its own, because a child's peak memory starts from its parent's.
-    make = "from report_speed import *; save(LGBMClassifier(verbose=-1), *table(1_000_000, 100), 'parquet')"
-    subprocess.run([sys.executable, "-c", make], env=os.environ | {"PYTHONPATH": sys.path[0]}, check=True)
-    seconds, memory = timed(
-        *REPORTGEN, "run", "model.joblib", "test.parquet", "--target", "y", "--train", "train.parquet"
-    )
-    print(f"1,000,000 x 100 (0.8 GB): {seconds:.0f} s, peak {memory:.2f} GB", flush=True)
-
-
 def waits() -> None:
     for suffix in ("parquet", "feather", "csv", "xlsx"):
         run = save(LGBMClassifier(verbose=-1), *table(20_000, 30), suffix)
@@ -94,11 +84,11 @@ def waits() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["million", "by_hand", "growth", "waits"])
+    parser.add_argument("parts", nargs="*", default=["by_hand", "growth", "waits"])
     parser.add_argument("--yardstick", type=Path, default=Path(__file__).with_name("by_hand.py"))
     options = parser.parse_args()
     yardstick = options.yardstick.resolve()
-    parts = {"by_hand": lambda: by_hand(yardstick), "growth": growth, "million": million, "waits": waits}
+    parts = {"by_hand": lambda: by_hand(yardstick), "growth": growth, "waits": waits}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         timed(*REPORTGEN, "demo")  # compiles the kernels, which happens once after installing

@@ -15,7 +15,7 @@ from reportgen.errors import InputError, listed
 from reportgen.families import family_named
 from reportgen.fingerprints import Fingerprints, table_hashes
 from reportgen.hashes import model_sha256
-from reportgen.languages import checked_language
+from reportgen.languages import checked_language, translations
 from reportgen.logs import log_failure
 from reportgen.models.bundles import Bundle
 from reportgen.options import MIN_HELD_OUT_ROWS, Score, Settings, acceptances, removals, score_name
@@ -26,6 +26,7 @@ from reportgen.problem.loss import Wish
 from reportgen.problem.matching import Matched, match, usable
 from reportgen.problem.problem import Problem
 from reportgen.problem.rows import build_rows
+from reportgen.progress import showing
 from reportgen.reliance.permutation import SLOW_PATH, draw_donors, permute
 from reportgen.reliance.scorers import check_scoring, prove_replay
 from reportgen.tables.table import Table
@@ -132,7 +133,11 @@ def prepare(
     """The validated problem, and the fingerprints of its tables."""
     if settings.scoring is not None:
         check_scoring(settings.scoring)
-    with warnings.catch_warnings():
+    words = translations(settings.language or "en")
+    with (
+        warnings.catch_warnings(),
+        showing(words, label="Matching the table to the model", is_wanted=settings.progress),
+    ):
         warnings.simplefilter("ignore")
         matched = match(bundle, tables, _wish(settings.loss), classes)
         problem = build_problem(matched, tables, held_out, settings)

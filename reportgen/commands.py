@@ -1,6 +1,7 @@
 """What each command does, once its options are known to be sound. Heavy libraries load only as they are needed."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,13 +28,14 @@ def run(
     reading: Reading,
     settings: Settings,
 ) -> "Report":
-    from reportgen.hashes import file_sha256
-    from reportgen.models.files import Loading, load_model
-    from reportgen.problem.given import Given
-    from reportgen.problem.matching import usable
+    with _shown(settings.language, label="Reading the files"):
+        from reportgen.hashes import file_sha256
+        from reportgen.models.files import Loading, load_model
+        from reportgen.problem.given import Given
+        from reportgen.problem.matching import usable
 
-    model = usable(load_model(model_path, Loading(**loading)))
-    tables = [Given.read(path, model, reading, **roles) for path in table_paths]
+        model = usable(load_model(model_path, Loading(**loading)))
+        tables = [Given.read(path, model, reading, **roles) for path in table_paths]
     return _analysed(model, tables, held_out, classes, settings, file_sha256(model_path))
 
 
@@ -102,7 +104,8 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     writer = Writer(report, outputs.templates)
     failed = [code for code in raised_codes(report) if code in fail_on]
     summary = writer.render("terminal.j2", "text", failed=failed)
-    outputs.write(report, writer)
+    with _shown(report.language, label="Writing the report"):
+        outputs.write(report, writer)
     click.echo(summary, nl=False)
     _say_written(outputs, writer)
     if outputs.mlflow_run is not None:
@@ -123,6 +126,13 @@ def compare(old: Path, new: Path, outputs: Outputs, fail_on: Sequence[str], lang
     if failed := changes.failures(*fail_on):
         click.echo(writer.macros("words.j2").failed_on(failed))
     return not failed
+
+
+def _shown(language: str | None, label: str) -> AbstractContextManager[None]:
+    from reportgen.languages import SOURCE_LANGUAGE, translations
+    from reportgen.progress import showing
+
+    return showing(translations(language or SOURCE_LANGUAGE), label)
 
 
 def _say_written(outputs: Outputs, writer: "Writer") -> None:

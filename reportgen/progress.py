@@ -14,8 +14,6 @@ from gettext import NullTranslations
 from time import monotonic
 from typing import TypeVar
 
-from tqdm import tqdm
-
 Item = TypeVar("Item")
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_BARS = 1.9, 0.5
 
@@ -30,15 +28,15 @@ class Step:
     started: float = field(default_factory=monotonic)
     last_done: float = 0.0  # in seconds from the start
 
-    def finish_task(self, elapsed: float) -> None:
-        self.done, self.last_done = self.done + 1, elapsed
+    def finish_task(self, elapsed: float, count: int = 1) -> None:
+        self.done, self.last_done = self.done + count, elapsed
         if self.done >= self.at_once:
             self.seconds_each = elapsed * self.at_once / self.done
 
     def sentence(self, catalogue: NullTranslations, elapsed: float) -> str:
         say, waited = catalogue.gettext, elapsed - self.last_done
         turns = math.ceil((self.total - self.done) / self.at_once)
-        if turns and waited < self.seconds_each:
+        if turns > 0 and waited < min(turns, 2) * self.seconds_each:
             words, seconds = (
                 say("%(step)s: %(done)s of %(total)s, about %(time)s left"),
                 turns * self.seconds_each - waited,
@@ -67,6 +65,8 @@ class _Display:
             for _, sentence in self._every(SECONDS_BETWEEN_LINES):
                 print(sentence, file=sys.stderr, flush=True)
             return
+        from tqdm import tqdm
+
         with tqdm(
             total=1, leave=False, delay=SECONDS_BETWEEN_BARS / 2, miniters=0, bar_format="{bar:20} {desc}"
         ) as bar:
@@ -83,8 +83,8 @@ _display: ContextVar[_Display | None] = ContextVar("display", default=None)
 
 
 @contextmanager
-def showing(catalogue: NullTranslations, is_wanted: bool = True) -> Iterator[None]:
-    """The steps inside this block are shown, in the catalogue's words. `templates/progress.j2` lists its messages."""
+def showing(catalogue: NullTranslations, label: str, is_wanted: bool = True) -> Iterator[None]:
+    """This block and the steps inside it are shown, in the catalogue's words. `templates/progress.j2` lists them."""
     if not is_wanted:
         yield
         return
@@ -92,7 +92,8 @@ def showing(catalogue: NullTranslations, is_wanted: bool = True) -> Iterator[Non
     token, thread = _display.set(display), threading.Thread(target=display.show, daemon=True)
     thread.start()
     try:
-        yield
+        with doing(Step(label)):
+            yield
     finally:
         _display.reset(token)
         display.ended.set()
@@ -111,13 +112,12 @@ def doing(step: Step) -> Iterator[None]:
         display.steps = outer
 
 
-def counted(results: Iterable[Item], step: Step, kind: Hashable) -> list[Item]:
+def counted(results: Iterable[Item], step: Step, kind: Hashable) -> Iterator[Item]:
     """Until its first tasks end, a step is expected to keep the pace of the last of its `kind`."""
     paces = display.seconds_each if (display := _display.get()) else {}
-    step.seconds_each, finished = step.seconds_each or paces.get(kind, 0.0), []
+    step.seconds_each = step.seconds_each or paces.get(kind, 0.0)
     with doing(step):
         for result in results:
-            finished.append(result)
             step.finish_task(monotonic() - step.started)
+            yield result
     paces[kind] = step.seconds_each
-    return finished

@@ -211,11 +211,9 @@ def test_the_other_terms_overfit_is_given_back_to_an_effect(n_rows, rows_a_unit)
 def test_a_tree_finds_exact_steps_whatever_the_number_of_columns(n_columns):
     bins = np.random.default_rng(0).integers(0, 8, (n_columns, 2000)).astype(np.uint16)
     y, eta = 4.0 * (bins[-1] > 4) + np.isin(bins[0], [1, 6]), np.zeros(2000)
-    splits, columns = boosting_kernel.SPLITS, np.arange(n_columns)
-    tree = np.empty(splits, np.int64), np.zeros((splits, 8), np.uint8), np.empty(boosting_kernel.NODES)
-    stats = np.array([y, np.ones(2000)])
-    boosting_kernel.grow(bins, np.full(n_columns, 8), columns == 0, columns, stats, np.zeros(2), 1e-6, tree)
-    boosting_kernel.add_tree(bins, tree, eta)
+    rows, columns, stats = np.arange(2000, dtype=np.uint32), np.arange(n_columns), np.array([y, np.ones(2000)])
+    tree = boosting_kernel.grow(bins, rows, np.full(n_columns, 8), columns == 0, columns, stats, np.zeros(2), 1e-6)
+    boosting_kernel.add_tree(bins, rows, tree, eta)
     assert eta == pytest.approx(y, abs=1e-6)
 
 

@@ -28,7 +28,7 @@ class Watched(io.StringIO):
 def test_an_estimate_is_shown_before_any_task_has_ended(is_terminal, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.01)
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_BARS", 0.01)
-    with redirect_stderr(Watched(is_terminal)) as shown, progress.showing(NullTranslations()):
+    with redirect_stderr(Watched(is_terminal)) as shown, progress.showing(NullTranslations(), "Working"):
         assert Workers(2).map(shown.has_estimate.wait, [30, 30, 30], label="Shuffling") == [True] * 3
     assert re.search(r"Shuffling: 0 of 3, at least \d+:\d\d left", shown.getvalue())
     assert ("\r" in shown.getvalue()) == is_terminal == ("\n" not in shown.getvalue())
@@ -44,13 +44,13 @@ def test_the_estimate_follows_the_pace_so_far():
     step.finish_task(20)
     step.finish_task(20)
     assert said(step, elapsed=24) == "2 of 10, about 1:16 left"
-    assert said(step, elapsed=50) == "2 of 10, at least 1:30 left"
+    assert said(step, elapsed=70) == "2 of 10, at least 2:30 left"
     assert said(Step("Refitting"), elapsed=61) == "1:01 so far"
 
 
 def test_a_step_starts_from_the_pace_of_the_last_of_its_kind():
     later = Step("Refitting", total=4)
-    with progress.showing(NullTranslations()):
-        progress.counted([], Step("Refitting", total=1, seconds_each=7), kind="refit")
-        progress.counted([], later, kind="refit")
+    with progress.showing(NullTranslations(), "Working"):
+        list(progress.counted([], Step("Refitting", total=1, seconds_each=7), kind="refit"))
+        list(progress.counted([], later, kind="refit"))
     assert said(later, elapsed=1) == "0 of 4, about 0:27 left"

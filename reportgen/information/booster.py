@@ -42,7 +42,7 @@ class Part:
     """Some of an outcome's rows."""
 
     outcome: Outcome
-    bins: Array
+    places: Array  # of its rows in the booster's bins
     start: Array
 
 
@@ -94,7 +94,10 @@ class Booster:
         )
         fold_of = fold_numbers(rows.units, rows.strata, FOLDS, stream(seed, "booster folds"))
         priority = stream(seed, "booster rows").random(len(rows))
-        self._splits = [_split(outcome, bins, fold_of, priority) for outcome in outcomes]
+        # All folds and outcomes share the bins, in which the rows that train lie close together.
+        order = np.argsort(priority)
+        self._bins, places = bins.take(order, axis=1), np.argsort(order).astype(np.uint32)
+        self._splits = [_split(outcome, places, fold_of, priority) for outcome in outcomes]
         # Drawn for every column, so that leaving one out changes nothing else.
         self._draws = stream(seed, "booster columns").random((MOST_ROUNDS, len(values)))
 
@@ -104,7 +107,8 @@ class Booster:
         usable = np.array(sorted(self.readable.intersection(columns)), dtype=np.int64)
         for splits, start in zip(self._splits, starts, strict=True):
             parts = [
-                [Part(outcome, bins, start[chosen].astype(float)) for outcome, bins, chosen in pair] for pair in splits
+                [Part(outcome, places, start[chosen].astype(float)) for outcome, places, chosen in pair]
+                for pair in splits
             ]
             kept.append(
                 self._boost(parts, usable, recipe) if len(usable) else [Fold(held, [], held.start) for _, held in parts]
@@ -129,8 +133,8 @@ class Booster:
             drawn = columns[self._draws[number, columns] < recipe.column_part]
             for (training, held), (eta, held_eta), grown in zip(parts, etas, trees, strict=True):
                 grown.append(self._tree(training, eta, drawn if len(drawn) else columns, recipe))
-                kernel.add_tree(training.bins, grown[-1], eta)
-                kernel.add_tree(held.bins, grown[-1], held_eta)
+                kernel.add_tree(self._bins, training.places, grown[-1], eta)
+                kernel.add_tree(self._bins, held.places, grown[-1], held_eta)
             if recipe.column_part == 1 and all(grown[-1][0][0] < 0 for grown in trees):
                 break
         return folds
@@ -141,7 +145,9 @@ class Booster:
         dispersion = max(float(gradient @ gradient / curvature.sum()), LEAST_DISPERSION)
         costs = dispersion * np.array([recipe.split_cost, COST_PER_LEVEL])
         stats, ridge = np.array([gradient, curvature]), RIDGE_ROWS * float(curvature.mean())
-        feature, sides, value = kernel.grow(training.bins, self.widths, self.is_category, columns, stats, costs, ridge)
+        feature, sides, value = kernel.grow(
+            self._bins, training.places, self.widths, self.is_category, columns, stats, costs, ridge
+        )
         largest = outcome.loss.link.largest_step
         return feature, sides, np.clip(recipe.learning_rate * value, -largest, largest)
 
@@ -153,29 +159,30 @@ class Booster:
                 # Only the lines that these trees read are copied, since a table may be wide.
                 lines = np.unique([column, *(f for tree in using for f in tree[0] if f >= 0)])
                 using = [(np.where(f < 0, f, np.searchsorted(lines, f)), sides, value) for f, sides, value in using]
-                held, bins = fold.held.outcome, fold.held.bins[lines]
+                held, bins = fold.held.outcome, self._bins[lines].take(fold.held.places, axis=1)
                 unchanged = fold.eta - _sum_of(using, bins)
-                bins[np.searchsorted(lines, column)] = rng.permutation(fold.held.bins[column])
+                rng.shuffle(bins[np.searchsorted(lines, column)])
                 moved = unchanged + _sum_of(using, bins)
                 loss[held.rows] += held.deviance(moved) - held.deviance(fold.eta)
         return loss
 
 
-def _split(outcome: Outcome, bins: Array, fold_of: Array, priority: Array) -> list[list[tuple[Outcome, Array, Array]]]:
-    """For each fold, its training and its held rows: their outcome, their bins, and their places in the outcome."""
+def _split(
+    outcome: Outcome, places: Array, fold_of: Array, priority: Array
+) -> list[list[tuple[Outcome, Array, Array]]]:
+    """For each fold, its training and its held rows: their outcome, and their places in the bins and in it."""
     rows, splits = np.arange(len(fold_of))[outcome.rows], []
     for number in range(FOLDS):
         training, held = np.flatnonzero(fold_of[rows] != number), np.flatnonzero(fold_of[rows] == number)
         if len(training) and len(held):
             training = training[priority[rows[training]] < MOST_TRAINING_ROWS / len(training)]
-            splits.append(
-                [(outcome.part(some, rows), bins.take(rows[some], axis=1), some) for some in (training, held)]
-            )
+            training = training[np.argsort(places[rows[training]])]
+            splits.append([(outcome.part(some, rows), places[rows[some]], some) for some in (training, held)])
     return splits
 
 
 def _sum_of(trees: list[kernel.Tree], bins: Array) -> Array:
-    eta = np.zeros(bins.shape[1])
+    eta, rows = np.zeros(bins.shape[1]), np.arange(bins.shape[1], dtype=np.uint32)
     for tree in trees:
-        kernel.add_tree(bins, tree, eta)
+        kernel.add_tree(bins, rows, tree, eta)
     return eta

@@ -25,20 +25,28 @@ Sorting = tuple[Array, Array, Array, Array]
 
 
 def grow(
-    bins: Array, widths: Array, is_category: Array, columns: Array, stats: Array, costs: Array, ridge: float
+    bins: Array,
+    rows: Array,
+    widths: Array,
+    is_category: Array,
+    columns: Array,
+    stats: Array,
+    costs: Array,
+    ridge: float,
 ) -> Tree:
-    """One tree on these columns, pruned from below. `costs` are those of a split, and of each level that it sorts.
+    """One tree on these rows and columns, pruned from below. `costs` are those of a split, and of each level it sorts.
 
-    `stats` has each row's gradient and curvature.
+    `stats` has a line of the rows' gradients and one of their curvatures.
     """
-    edges, widest, n_rows = np.append(0, np.cumsum(widths[columns])), widths[columns].max(), bins.shape[1]
+    edges, widest, n_rows = np.append(0, np.cumsum(widths[columns])), widths[columns].max(), len(rows)
+    by_place = np.empty((2, bins.shape[1]))
+    by_place[0, rows], by_place[1, rows] = stats
     feature, goes_right = np.full(SPLITS, -1), np.zeros((SPLITS, widest), np.uint8)
     totals, sums = np.zeros((NODES, CELL)), np.empty((SPLITS, edges[-1], CELL))
     totals[0, :3] = *stats.sum(axis=1), n_rows
-    rows, spans = np.arange(2 * n_rows, dtype=np.uint32), np.full((NODES, 2), (0, n_rows))
     sorting = np.empty(widest, np.int64), np.empty(widest), np.zeros(widest, np.int64), np.zeros((widest, CELL))
-    scratch = rows[:n_rows], rows[n_rows:], spans, np.zeros(NODES), sorting
-    _split_nodes(bins, edges, is_category, columns, stats, costs, ridge, sums, totals, feature, goes_right, *scratch)
+    scratch = rows.copy(), np.empty_like(rows), np.full((NODES, 2), (0, n_rows)), np.zeros(NODES), sorting
+    _split_nodes(bins, edges, is_category, columns, by_place, costs, ridge, sums, totals, feature, goes_right, *scratch)
     return feature, goes_right, totals[:, 0] / (totals[:, 1] + ridge)
 
 
@@ -195,10 +203,10 @@ def _split_nodes(
 
 
 @kernel()
-def add_tree(bins: Array, tree: Tree, eta: Array) -> None:
+def add_tree(bins: Array, rows: Array, tree: Tree, eta: Array) -> None:
     feature, goes_right, value = tree
     for row in range(len(eta)):
         node = 0
         while node < SPLITS and feature[node] >= 0:
-            node = 2 * node + 1 + goes_right[node, bins[feature[node], row]]
+            node = 2 * node + 1 + goes_right[node, bins[feature[node], rows[row]]]
         eta[row] += value[node]

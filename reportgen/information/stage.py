@@ -105,8 +105,9 @@ def study(problem: Problem, workers: Workers) -> tuple[Information, Reference]:
             impossible_rows=impossible_rows([v], associations, settings.seed),
         )
 
+    variables = workers.map(lambda v: variable(v, shares[v]), range(len(shares)))
     information = Information(
-        variables=MappingProxyType({names[v]: variable(v, found) for v, found in enumerate(shares)}),
+        variables=MappingProxyType(dict(zip(names, variables, strict=True))),
         has_skill=reference.has_skill,
         explained=learner.total / (learner.total + learner.remaining),
         alpha=alpha,

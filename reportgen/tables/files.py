@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import date
 from itertools import chain, islice
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from pyarrow import compute
 from reportgen.errors import InputError, first_line, listed
 from reportgen.hashes import file_sha256
 from reportgen.options import MAX_FILE_BYTES, Reading
+from reportgen.progress import Step, doing
 from reportgen.tables import footprint
 from reportgen.tables.formulas import unsaved_formulas
 from reportgen.tables.table import Table, check_size, name_key
@@ -103,10 +105,17 @@ def _read_delimited(path: Path, wanted: Wanted, reading: Reading) -> Table:
         lines = chain(top[start:], file)
         header = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         names = next(header)
-        table = collect(
-            path.name, names, _split(path.name, lines, delimiter, start + header.line_num), n_lines, wanted, reading
-        )
+        batches = _split(path.name, lines, delimiter, start + header.line_num)
+        # The pace is trusted once a twentieth has been read.
+        with doing(step := Step("Reading the files", total=n_lines, at_once=n_lines // 20 + 1)):
+            table = collect(path.name, names, _counted(batches, step), n_lines, wanted, reading)
     return replace(table, delimiter=delimiter)
+
+
+def _counted(batches: Iterator[Batch], step: Step) -> Iterator[Batch]:
+    for batch in batches:
+        yield batch
+        step.finish_task(monotonic() - step.started, count=len(batch[0]))
 
 
 def _split(source: str, lines: Iterator[str], delimiter: str, before: int) -> Iterator[Batch]:

@@ -63,6 +63,7 @@ class Additive:
         self.outcomes = [glm.outcome for glm in self.glms]
         self._fits: dict[Variables, list[Fit]] = {}
         self._tests: dict[tuple[Variables, Variables, bool], Statistic] = {}
+        self._unadjusted_tests: dict[tuple[int, Variables], Statistic] = {}
         self._level_tests: dict[tuple[int, Variables], Statistic] = {}
 
     def extended(self, blocks: list[Block]) -> "Additive":
@@ -158,9 +159,18 @@ class Additive:
                 # The two agree where the curvature is right. The score test holds without that, so it sets the scale.
                 spread = spread.scaled(max((value + spread.null_mean) / (spread.value + spread.null_mean), 1))
             total += replace(spread, value=value)
+        gone = (without | tested) & self.design.adjusted
         for variable in sorted(tested - self.design.adjusted):
-            total += self.outside_test(self.design.bases[variable], reduced)
+            total += self._unadjusted_test(variable, gone)
         return total
+
+    def _unadjusted_test(self, variable: int, without: Variables) -> Statistic:
+        """Remembered, because a wide table's idle variables come up again in every list that holds them."""
+        if (variable, without) not in self._unadjusted_tests:
+            self._unadjusted_tests[variable, without] = self.outside_test(
+                self.design.bases[variable], self.fits(without)
+            )
+        return self._unadjusted_tests[variable, without]
 
     def outside_test(self, terms: Array, fits: list[Fit]) -> Statistic:
         tests = (glm.score_test(fit, terms[:, glm.outcome.rows]) for glm, fit in zip(self.glms, fits, strict=True))

@@ -4,6 +4,7 @@ A thread of its own does the showing, so that one slow call of the model cannot 
 """
 
 import math
+import shutil
 import sys
 import threading
 from collections.abc import Hashable, Iterable, Iterator
@@ -67,12 +68,14 @@ class _Display:
             return
         from tqdm import tqdm
 
-        with tqdm(
-            total=1, leave=False, delay=SECONDS_BETWEEN_BARS / 2, miniters=0, bar_format="{bar:20} {desc}"
-        ) as bar:
-            for done, sentence in self._every(SECONDS_BETWEEN_BARS):
-                bar.n, bar.desc = done, sentence
-                bar.update(0)
+        ticks = self._every(SECONDS_BETWEEN_BARS)
+        if first := next(ticks, None):
+            # Left to itself, tqdm draws nothing on a terminal that does not tell its size.
+            shape = {"ncols": shutil.get_terminal_size().columns - 1, "nrows": 2, "bar_format": "{bar:20} {desc}"}
+            with tqdm(desc=first[1], total=1, initial=first[0], leave=False, **shape) as bar:
+                for done, sentence in ticks:
+                    bar.n = done
+                    bar.set_description_str(sentence)
 
 
 def _minutes(seconds: float) -> str:

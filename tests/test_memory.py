@@ -11,12 +11,14 @@ import pytest
 from helpers import refusal, regression, same_results
 from lightgbm import LGBMRegressor
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import TruncatedSVD
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder
-from sklearn.tree import DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import reportgen
 from reportgen import api, memory
@@ -191,3 +193,15 @@ def test_numbers_are_cast_while_they_are_read_unless_a_late_cell_needs_its_text(
     )
     assert [dtype.kind == "f" for dtype in cast.table.frame.dtypes] == [LATE_CELLS[cell], True]
     pd.testing.assert_series_equal(cast.numbers("a"), text.numbers("a"), check_names=False)
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32])
+@pytest.mark.parametrize("model", [BernoulliNB(), LogisticRegression(), DecisionTreeClassifier(random_state=0)])
+def test_a_sparse_matrix_of_any_type_gives_the_dense_one_s_answer(model, dtype):
+    X = (np.random.default_rng(0).random((400, 5)) < 0.3).astype(dtype)
+    y = (X[:, 0] > 0) ^ (np.arange(400) % 5 == 0)
+    model, tables = clone(model).fit(X[:200], y[:200]), (X[200:], sparse.csr_matrix(X[200:]))
+    np.testing.assert_allclose(*(reportgen.permutation_importance(model, one, y[200:]) for one in tables), atol=1e-6)
+    report = reportgen.diagnose(model, tables[1], y[200:], held_out=True, effort="quick", n_jobs=1)
+    assert report.features[0].verdict == "matters" and report.noise_floor

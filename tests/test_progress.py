@@ -16,19 +16,23 @@ from reportgen.progress import Step
 class Watched(io.StringIO):
     def __init__(self, is_terminal):
         super().__init__()
-        self.isatty, self.has_estimate = lambda: is_terminal, threading.Event()
+        self.isatty, self.has_estimate, self.has_earlier = lambda: is_terminal, threading.Event(), threading.Event()
 
     def write(self, text):
-        if "left" in text:
+        if "Earlier" in text:
+            self.has_earlier.set()
+        if "Shuffling" in text:
             self.has_estimate.set()
         return super().write(text)
 
 
 @pytest.mark.parametrize("is_terminal", [False, True])
-def test_an_estimate_is_shown_before_any_task_has_ended(is_terminal, monkeypatch):
+def test_each_step_shows_an_estimate_before_any_task_has_ended(is_terminal, monkeypatch):
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0.01)
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_BARS", 0.01)
     with redirect_stderr(Watched(is_terminal)) as shown, progress.showing(NullTranslations(), "Working"):
+        with progress.doing(Step("Earlier", total=10, done=9)):
+            assert shown.has_earlier.wait(30)
         assert Workers(2).map(shown.has_estimate.wait, [30, 30, 30], label="Shuffling") == [True] * 3
     assert re.search(r"Shuffling: 0 of 3, at least \d+:\d\d left", shown.getvalue())
     assert ("\r" in shown.getvalue()) == is_terminal == ("\n" not in shown.getvalue())

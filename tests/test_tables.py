@@ -136,7 +136,7 @@ UNCLEAR = {
         r"row 42, column 'price'.*--skip-footer 1",
         {"skip_footer": 1},
     ),
-    "note below": (csv() + "\nSource: ledger\n", r"row 43: 1 cells under 6.*--skip-footer", {"skip_footer": 1}),
+    "note below": (csv() + "\nSource: ledger\n", r"row 43: 1 cell under 6.*--skip-footer", {"skip_footer": 1}),
 }
 
 

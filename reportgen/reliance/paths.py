@@ -53,8 +53,8 @@ class BatchPath:
         if isinstance(tiled, SparseTable):
             return SparseTable(self._with_donors(tiled.matrix, columns, rows), tiled.columns)
         if sparse.issparse(tiled):
-            moved = np.isin(np.arange(tiled.shape[1]), columns).astype(tiled.dtype)
-            mixed = (tiled @ sparse.diags(1 - moved) + (self.matrix @ sparse.diags(moved))[rows]).tocsr()
+            is_moved = np.isin(np.arange(tiled.shape[1]), columns)
+            mixed = _only_columns(tiled, ~is_moved) + _only_columns(self.matrix, is_moved)[rows]
             mixed.sort_indices()
             return mixed
         mixed = tiled.copy()
@@ -64,6 +64,14 @@ class BatchPath:
         else:
             mixed[:, columns] = self.table[:, columns][rows]
         return mixed
+
+
+def _only_columns(matrix: Any, is_kept: Array) -> Any:
+    """Of a CSR matrix, in its own type. The other columns are empty."""
+    matrix = matrix.copy()
+    matrix.data[~is_kept[matrix.indices]] = 0
+    matrix.eliminate_zeros()
+    return matrix
 
 
 class LinearPath:

@@ -52,17 +52,17 @@ def shape_chart(shape: Shape, colour: str, is_rate: bool, is_date: bool, missing
     )
     y = alt.Y("y:Q", **outcome)
     gaps = [{"y": b.outcome, "text": missing} for b in shape.bins if b.position is None]
-    width = 130 if gaps else 165
+    width = 120 if gaps else 165
     layers = [
         layer(curve).mark_line(color=colour, strokeWidth=2).encode(x, y),
         layer(curve).mark_circle(color=colour, size=28, opacity=1).encode(x, y),
     ]
     if gaps:
-        layers.append(layer(gaps).mark_point(color=colour, size=40, opacity=1).encode(y, x=alt.XValue(width + 22)))
+        layers.append(layer(gaps).mark_point(color=colour, size=40, opacity=1).encode(y, x=alt.XValue(width + 32)))
         layers.append(
             layer(gaps)
             .mark_text(fontSize=12, color=MUTED)
-            .encode(x=alt.XValue(width + 22), y=alt.YValue(123), text=alt.Text("text:N"))
+            .encode(x=alt.XValue(width + 32), y=alt.YValue(123), text=alt.Text("text:N"))
         )
     return layered(layers, width=width, height=112)
 

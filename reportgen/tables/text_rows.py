@@ -159,6 +159,7 @@ def _usable(numbers: Array, rows: pa.Array, width: int, misfits: dict[int, list[
 def _misfit(source: str, misfits: dict[int, list[str]], width: int, reading: Reading) -> InputError:
     number, cells = min(misfits.items())
     return InputError(
-        f"{source}, row {number}: {len(cells)} cells under {width} column names, starting {cells[0][:40]!r}. "
+        f"{source}, row {number}: {len(cells)} cell{'s' * (len(cells) != 1)} under {width} column names, "
+        f"starting {cells[0][:40]!r}. "
         f"Mend the row, or {'use --skip-footer N' if reading.is_data else 'remove it'} if it is a note below the table."
     )

@@ -48,3 +48,9 @@ def test_rows_needed_is_enough_and_a_third_of_it_is_not():
 
 def test_clean_cases_raise_no_flag():
     assert not marks(calibration.alarm_marks, range(6))["false alarm"].any()
+
+
+@pytest.mark.parametrize("seed", [705, 706])
+def test_the_traits_of_a_few_new_sites_are_no_mismatch(seed):
+    report = calibration.diagnose(cases.few_uneven_sites(np.random.default_rng(seed)))
+    assert not any(check.serious for check in report.checks)

@@ -40,6 +40,8 @@ FEWEST_ROWS = 200
 HARMFUL = 1e-3
 # Further copies are trained only if the first is better by so many standard errors.
 SUSPICIOUS = 1
+# Checked on `few_uneven_sites` of benchmarks/cases.py.
+FEW_UNITS = 30
 FURTHER_COPIES, TRIED_ROWS = 8, 500
 
 
@@ -60,6 +62,8 @@ def find_mismatches(
         signs: dict[str, Sign] = {}
         for column, sign in odd.signs.items():
             name = variable_of[column]
+            if sign == "unlike_training" and _describes_few_units(problem, column):
+                continue
             is_of_use = problem.unseen != "cross_fit" and held_out.falls[name,][loss].z > STANDARD_ERRORS
             if not (column in odd.beyond_splits and is_of_use) and (
                 sign in ("blank", "other_clock") or name not in name_units
@@ -95,6 +99,13 @@ def find_mismatches(
         if not all(problem.brief.accepts("input_mismatch", name) for name in found):
             break
     return list(found.values())
+
+
+def _describes_few_units(problem: Problem, column: str) -> bool:
+    """A few new entities differ from the training ones by chance, however many rows each of them has."""
+    rows = scored_rows(problem, problem.data_positions)
+    is_few = rows.n_units < min(FEW_UNITS, len(rows) / 2)
+    return bool(is_few and hashable(rows.X[column]).groupby(rows.units).nunique().max() <= 1)
 
 
 def _without_response(

@@ -133,10 +133,9 @@ def prepare(
     """The validated problem, and the fingerprints of its tables."""
     if settings.scoring is not None:
         check_scoring(settings.scoring)
-    words = translations(settings.language or "en")
     with (
         warnings.catch_warnings(),
-        showing(words, label="Matching the table to the model", is_wanted=settings.progress),
+        showing(translations(settings.language), label="Matching the table to the model", is_wanted=settings.progress),
     ):
         warnings.simplefilter("ignore")
         matched = match(bundle, tables, _wish(settings.loss), classes)

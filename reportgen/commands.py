@@ -1,13 +1,14 @@
 """What each command does, once its options are known to be sound. Heavy libraries load only as they are needed."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from reportgen.languages import translations
 from reportgen.options import Reading, Settings
+from reportgen.progress import showing
 from reportgen.render import tracking
 from reportgen.render.outputs import Outputs
 
@@ -28,7 +29,7 @@ def run(
     reading: Reading,
     settings: Settings,
 ) -> "Report":
-    with _shown(settings.language, label="Reading the files"):
+    with showing(translations(settings.language), label="Reading the files"):
         from reportgen.hashes import file_sha256
         from reportgen.models.files import Loading, load_model
         from reportgen.problem.given import Given
@@ -104,7 +105,7 @@ def deliver(report: "Report", outputs: Outputs, fail_on: Sequence[str]) -> bool:
     writer = Writer(report, outputs.templates)
     failed = [code for code in raised_codes(report) if code in fail_on]
     summary = writer.render("terminal.j2", "text", failed=failed)
-    with _shown(report.language, label="Writing the report"):
+    with showing(translations(report.language), label="Writing the report"):
         outputs.write(report, writer)
     click.echo(summary, nl=False)
     _say_written(outputs, writer)
@@ -126,13 +127,6 @@ def compare(old: Path, new: Path, outputs: Outputs, fail_on: Sequence[str], lang
     if failed := changes.failures(*fail_on):
         click.echo(writer.macros("words.j2").failed_on(failed))
     return not failed
-
-
-def _shown(language: str | None, label: str) -> AbstractContextManager[None]:
-    from reportgen.languages import SOURCE_LANGUAGE, translations
-    from reportgen.progress import showing
-
-    return showing(translations(language or SOURCE_LANGUAGE), label)
 
 
 def _say_written(outputs: Outputs, writer: "Writer") -> None:

@@ -23,9 +23,9 @@ def checked_language(code: str) -> str:
 
 
 @cache
-def translations(language: str) -> gettext.NullTranslations:
+def translations(language: str | None) -> gettext.NullTranslations:
     """Compiled in memory, so that no compiled file can fall behind its catalogue."""
-    if checked_language(language) == SOURCE_LANGUAGE:
+    if not language or checked_language(language) == SOURCE_LANGUAGE:
         return gettext.NullTranslations()
     from babel.messages import mofile, pofile
 

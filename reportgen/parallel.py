@@ -132,7 +132,7 @@ class Workers:
         at_once = max(min(self.cluster.threads if self.cluster else self.count, len(items)), 1)
         results = self._results(task, items, shared, at_once, seconds)
         step = Step(label, len(items), at_once, seconds / max(len(items), 1))
-        return list(counted(results, step, kind=getattr(task, "__code__", None)) if label else results)
+        return counted(results, step, kind=getattr(task, "__code__", None)) if label else list(results)
 
     def _results(
         self, task: Callable[..., Result], items: Sequence[Item], shared: tuple[Any, ...], at_once: int, seconds: float

@@ -115,12 +115,14 @@ def doing(step: Step) -> Iterator[None]:
         display.steps = outer
 
 
-def counted(results: Iterable[Item], step: Step, kind: Hashable) -> Iterator[Item]:
+def counted(results: Iterable[Item], step: Step, kind: Hashable) -> list[Item]:
     """Until its first tasks end, a step is expected to keep the pace of the last of its `kind`."""
     paces = display.seconds_each if (display := _display.get()) else {}
     step.seconds_each = step.seconds_each or paces.get(kind, 0.0)
+    finished = []
     with doing(step):
         for result in results:
             step.finish_task(monotonic() - step.started)
-            yield result
+            finished.append(result)
     paces[kind] = step.seconds_each
+    return finished

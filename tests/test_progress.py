@@ -55,6 +55,6 @@ def test_the_estimate_follows_the_pace_so_far():
 def test_a_step_starts_from_the_pace_of_the_last_of_its_kind():
     later = Step("Refitting", total=4)
     with progress.showing(NullTranslations(), "Working"):
-        list(progress.counted([], Step("Refitting", total=1, seconds_each=7), kind="refit"))
-        list(progress.counted([], later, kind="refit"))
+        progress.counted([], Step("Refitting", total=1, seconds_each=7), kind="refit")
+        progress.counted([], later, kind="refit")
     assert said(later, elapsed=1) == "0 of 4, about 0:27 left"

@@ -35,7 +35,7 @@ def analyse(problem: Problem, fingerprints: Fingerprints) -> Report:
     settings = problem.settings
     # Either may be refused, which should not wait for the analysis.
     origin, logo = provenance(problem, fingerprints), logo_uri(settings.logo)
-    shown = showing(translations(settings.language or "en"), label="Studying the table", is_wanted=settings.progress)
+    shown = showing(translations(settings.language), label="Studying the table", is_wanted=settings.progress)
     with connect(settings.scheduler) as cluster, single_threaded(), shown:
         workers = Workers(settings.n_jobs, cluster)
         with _stage(label="Studying the table"):

@@ -40,9 +40,9 @@ FEWEST_ROWS = 200
 HARMFUL = 1e-3
 # Further copies are trained only if the first is better by so many standard errors.
 SUSPICIOUS = 1
+FURTHER_COPIES, TRIED_ROWS = 8, 500
 # Checked on `few_uneven_sites` of benchmarks/cases.py.
 FEW_UNITS = 30
-FURTHER_COPIES, TRIED_ROWS = 8, 500
 
 
 def find_mismatches(
